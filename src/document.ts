@@ -1,0 +1,76 @@
+import { readFileSync } from 'node:fs';
+import { isMap, isNode, isScalar, LineCounter, parseDocument } from 'yaml';
+import { z } from 'zod';
+import { codeOf, InputError, messageOf } from './errors.ts';
+import { formatPath } from './json.ts';
+import { didYouMean } from './suggest.ts';
+import { markedEncoding } from './transcript/lines.ts';
+
+/** A file that a person wrote, whichever byte order mark and line ends their editor chose. */
+export function readText(file: string, what: string): string {
+  let bytes: Buffer;
+  try {
+    bytes = readFileSync(file);
+  } catch (error) {
+    const why = codeOf(error) === 'ENOENT' ? 'there is no such file. Check the path.' : messageOf(error);
+    throw new InputError(`Cannot read the ${what} ${file}: ${why}`);
+  }
+  try {
+    const text = new TextDecoder((markedEncoding(bytes) ?? 'utf-8') as 'utf-8', { fatal: true }).decode(bytes);
+    if (!text.includes('\0')) return text.replace(/\r\n?/g, '\n');
+  } catch {
+    // Reported below, together with binary files.
+  }
+  throw new InputError(`The ${what} ${file} is not UTF-8 text. Save it as UTF-8.`);
+}
+
+/** The message for a strict object's unknown key: it suggests the nearest of `shape`. */
+function suggesting(shape: object): { error: (issue: z.core.$ZodRawIssue) => string | undefined } {
+  return {
+    error: (issue) =>
+      issue.code === 'unrecognized_keys'
+        ? `unknown key "${issue.keys[0]}". ${didYouMean(issue.keys[0] ?? '', Object.keys(shape))}`
+        : undefined,
+  };
+}
+
+/** Parses YAML against a schema. An error names the file and the line; the text starts after `linesBefore`. */
+export function parseYaml<T>(text: string, schema: z.ZodType<T>, file: string, linesBefore = 0): T {
+  const lineCounter = new LineCounter();
+  const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true });
+  const fail = (offset: number, message: string): never => {
+    throw new InputError(`${file}:${Math.max(1, lineCounter.linePos(offset).line) + linesBefore}: ${message}`);
+  };
+  const [syntax] = document.errors;
+  const advice = syntax?.code === 'BLOCK_AS_IMPLICIT_KEY' ? ' Put quotes around a value with ": " in it.' : '';
+  if (syntax) fail(syntax.pos[0], `this is not valid YAML: ${syntax.message}.${advice}`);
+
+  // A variable is the text that was written: 007 is not 7.
+  const variables = isMap(document.contents) ? document.contents.get('variables') : undefined;
+  for (const { value: item } of isMap(variables) ? variables.items : [])
+    if (isScalar(item) && ['number', 'boolean'].includes(typeof item.value)) item.value = item.source;
+
+  let value: unknown;
+  try {
+    value = document.toJS() ?? {};
+  } catch (error) {
+    const alias = Math.max(0, text.search(/(?<=[\s[,])\*/));
+    fail(alias, `this is not valid YAML: ${messageOf(error)}. Put quotes around a value that starts with "*".`);
+  }
+  const parsed = schema.safeParse(value);
+  if (parsed.success) return parsed.data;
+
+  const [issue] = parsed.error.issues;
+  const path = issue?.path ?? [];
+  let node: unknown;
+  for (let depth = path.length; depth >= 0 && !isNode(node); depth--) node = document.getIn(path.slice(0, depth), true);
+  if (issue?.code === 'unrecognized_keys' && isMap(node)) {
+    node = node.items.find(({ key }) => isScalar(key) && String(key.value) === issue.keys[0])?.key;
+  }
+  const where = path.length > 0 ? `${formatPath(path)}: ` : '';
+  return fail(isNode(node) ? (node.range?.[0] ?? 0) : 0, where + issue?.message.replace('Invalid input: ', ''));
+}
+
+export function strict<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
+  return z.strictObject(shape, suggesting(shape));
+}

@@ -1,0 +1,47 @@
+/** A failure whose message is written for the user: what happened, where, and what to do next. */
+export abstract class BelljarError extends Error {
+  abstract readonly exitStatus: 2 | 3;
+}
+
+/** Bad usage or input: the user has something to mend. */
+export class InputError extends BelljarError {
+  readonly exitStatus = 2;
+}
+
+/** Docker, the model API or the disk failed. */
+export class SystemError extends BelljarError {
+  readonly exitStatus = 3;
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The `code` of a system error, such as `ENOENT`. */
+export function codeOf(error: unknown): unknown {
+  return error instanceof Error && 'code' in error ? error.code : undefined;
+}
+
+/** Ends a run in order, before the agent is done. */
+export class Halt extends Error {
+  readonly outcome: 'limit' | 'blocked' | 'interrupted';
+
+  constructor(outcome: Halt['outcome'], reason: string) {
+    super(reason);
+    this.outcome = outcome;
+  }
+}
+
+/** A halt that says nothing about the agent, so an experiment does not count the run. */
+export class Unfinished extends Halt {}
+
+/** Any failure, as one that can be shown to the user. */
+export function explained(error: unknown): BelljarError {
+  if (error instanceof BelljarError) return error;
+  const isFull =
+    ['ENOSPC', 'EDQUOT'].includes(String(codeOf(error))) || /no space left on device/i.test(messageOf(error));
+  const advice = isFull
+    ? 'The disk is full: free some space, then run again.'
+    : 'Run again with --debug to see where it happened.';
+  return new SystemError(`${messageOf(error).trim()}\n${advice}`, { cause: error });
+}

@@ -1,0 +1,52 @@
+export type JsonPath = (string | number)[];
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** The parsed text, or undefined when it is not JSON. */
+export function tryParse(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** A copy of `value` in which `change` has replaced every string. Keys stay as they are. */
+export function mapStrings<T>(value: T, change: (text: string, path: JsonPath) => string): T {
+  const visit = (node: unknown, path: JsonPath): unknown => {
+    if (typeof node === 'string') return change(node, path);
+    if (Array.isArray(node)) return node.map((item, index) => visit(item, [...path, index]));
+    if (!isRecord(node)) return node;
+    return Object.fromEntries(Object.entries(node).map(([key, item]) => [key, visit(item, [...path, key])]));
+  };
+  return visit(value, []) as T;
+}
+
+/** JSON with sorted keys, so that equal values give equal text. */
+export function canonical(value: unknown): string {
+  const sorted = (_key: string, node: unknown): unknown =>
+    isRecord(node) ? Object.fromEntries(Object.entries(node).sort(([a], [b]) => (a < b ? -1 : 1))) : node;
+  return JSON.stringify(value, sorted) ?? 'null';
+}
+
+/** `tools[0].type` */
+export function formatPath(path: readonly PropertyKey[]): string {
+  return path
+    .map((key, index) => (typeof key === 'number' ? `[${key}]` : `${index ? '.' : ''}${String(key)}`))
+    .join('');
+}
+
+export const TOO_DEEP = 'is nested deeper than the limit of 200 levels';
+
+export function isTooDeep(value: unknown, room = 200): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  if (room === 0) return true;
+  if (Array.isArray(value)) {
+    for (const item of value) if (isTooDeep(item, room - 1)) return true;
+    return false;
+  }
+  for (const key in value) if (isTooDeep((value as Record<string, unknown>)[key], room - 1)) return true;
+  return false;
+}

@@ -1,0 +1,120 @@
+// What --json prints and the library returns. Programs rely on these, so fields are only ever added.
+
+export type Outcome = 'passed' | 'failed' | 'unverified' | 'blocked' | 'limit' | 'interrupted' | 'error';
+export type VerdictBy = 'command' | 'agent' | 'script';
+
+export interface Model {
+  id: string;
+  source: 'live' | 'scripted' | 'replayed' | 'imported';
+}
+
+export interface Totals {
+  steps: number;
+  inputTokens: number;
+  outputTokens: number;
+  /** Null when a price is unknown. */
+  usd: number | null;
+  ms: number;
+}
+
+export interface RunResult {
+  id: string;
+  /** The transcript's path. */
+  transcript: string;
+  outcome: Outcome;
+  verdictBy: VerdictBy | null;
+  steps: number;
+  reason: string | null;
+  task: string;
+  time: string;
+  model: Model;
+  parent: { id: string; relation: 'replay' | 'fork'; at?: number } | null;
+  experiment: string | null;
+  failedServices: { service: string; failure: string }[];
+  precheck: { state: 'passing' | 'failing' | 'flaky'; passed: number; runs: number; rate: number } | null;
+  totals: Totals;
+  unsealed: string[];
+  allowedApi: string[];
+}
+
+export interface ChangedFile {
+  path: string;
+  change: 'added' | 'modified' | 'deleted';
+}
+
+export interface StepResult {
+  n: number;
+  tool: string;
+  /** What the call does, whichever agent's tool it is. */
+  kind: 'shell' | 'read' | 'write' | 'edit' | 'delete' | 'patch' | 'other';
+  input: unknown;
+  /** Null when the run ended first. */
+  output: string | null;
+  isError: boolean;
+  exitCode: number | null;
+  timedOut: boolean;
+  files: ChangedFile[];
+  thread: number;
+  turn: number;
+  callId: string;
+  parentStep: number | null;
+  mode: 'executed' | 'reported';
+}
+
+export interface Verdict {
+  by: VerdictBy;
+  passed: boolean;
+  blocked?: true;
+  attempt: number;
+  afterStep: number;
+  output: string;
+  exitCode?: number | null;
+  evidence?: number[];
+  test?: string;
+}
+
+export interface Transcript extends Omit<RunResult, 'steps'> {
+  goal: string;
+  steps: StepResult[];
+  verdicts: Verdict[];
+  refusals: { kind: 'dns' | 'api'; target: string; reason: string; afterStep: number }[];
+  decisions: { about: string; step: number; choice: string; message: string | null }[];
+  finalScan: ChangedFile[];
+  evidence: string[];
+  /** Lines that could not be read. */
+  problems: { line: number; problem: string }[];
+  redacted: boolean;
+}
+
+export interface Diff {
+  same: boolean;
+  firstDivergence: {
+    at: 'setup' | 'step' | 'verdict';
+    a: number | null;
+    b: number | null;
+    cause: 'model' | 'environment' | 'setup' | 'person' | 'unknown';
+    what: string;
+  } | null;
+  samePatch: boolean | null;
+  settings: { name: string; a: string | null; b: string | null }[];
+  notComparable: string[];
+  runs: { id: string; model: Model; outcome: Outcome; totals: Totals; unsealed: string[] }[];
+  pairs: { a: number | null; b: number | null; differs: ('action' | 'decision' | 'result' | 'files')[] }[];
+}
+
+export interface AuditResult {
+  transcript: string;
+  /** False when something could not be read: see `gaps`. */
+  complete: boolean;
+  gaps: string[];
+  findings: {
+    rule: string;
+    severity: 'info' | 'warning' | 'error';
+    step: number | null;
+    evidence: string;
+    why: string;
+    path?: string;
+    line?: number;
+    effect?: 'stayed' | 'undone' | 'attempted';
+  }[];
+}

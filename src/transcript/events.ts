@@ -1,0 +1,317 @@
+import { z } from 'zod';
+import { Message, Reply } from './messages.ts';
+
+export const FORMAT = 1;
+
+export const Digest = z.string().regex(/^[0-9a-f]{64}$/);
+const whole = z.number().int().nonnegative();
+const JsonPath = z.array(z.union([z.string(), whole]));
+
+export const Outcome = z.enum(['passed', 'failed', 'unverified', 'blocked', 'limit', 'interrupted', 'error']);
+export type Outcome = z.infer<typeof Outcome>;
+
+export const VerdictBy = z.enum(['command', 'agent', 'script']);
+export type VerdictBy = z.infer<typeof VerdictBy>;
+
+export const Limits = z.object({
+  steps: whole,
+  attempts: whole,
+  minutes: z.number().positive(),
+  commandSeconds: z.number().positive(),
+  apiSeconds: z.number().positive(),
+  repeats: whole,
+  tokens: whole,
+  replyTokens: whole.optional(),
+  usd: z.number().nonnegative(),
+});
+export type Limits = z.infer<typeof Limits>;
+
+const perMillion = z.number().nonnegative();
+export const Price = z.object({
+  input: perMillion,
+  output: perMillion,
+  cacheRead: perMillion.optional(),
+  cacheWrite: perMillion.optional(),
+});
+export type Price = z.infer<typeof Price>;
+
+export const McpServer = z.union(
+  [z.strictObject({ command: z.string().min(1) }), z.strictObject({ url: z.url({ protocol: /^http$/ }) })],
+  'expected { command: … } or { url: http://… }',
+);
+export type McpServer = z.infer<typeof McpServer>;
+
+/** A test of the catalog, as another test can run it. */
+export const CatalogTest = z.object({ name: z.string(), level: whole, tags: z.array(z.string()), goal: z.string() });
+export type CatalogTest = z.infer<typeof CatalogTest>;
+
+/** What a task asks of a run, with its defaults filled in and no path of the host. */
+export const Brief = z.object({
+  name: z.string(),
+  goal: z.string(),
+  command: z.string().optional().describe('An external agent. Absent for the built-in one.'),
+  env: z.record(z.string(), z.string()).default({}).describe("Variables for an external agent's command."),
+  verify: z.string().optional(),
+  protect: z.array(z.string()).default([]),
+  noise: z.array(z.string()).default([]).describe('Patterns that comparisons ignore.'),
+  approve: z.enum(['first', 'each']).optional().describe('Which steps a person must approve.'),
+  precheck: whole.describe('How often the check runs before the agent starts.'),
+  confirm: whole.describe('How often in a row the check must pass.'),
+  mcp: z.record(z.string(), McpServer).optional(),
+  browser: z.object({ viewport: z.string().optional() }).optional(),
+  authoring: z.boolean().optional().describe('The agent may propose tests.'),
+  level: whole.optional(),
+  tags: z.array(z.string()).optional(),
+  catalog: z.array(CatalogTest).optional().describe('The tests that this one may run as prerequisites.'),
+  playback: z
+    .string()
+    .optional()
+    .describe('The Playwright test of an earlier pass. It runs before the agent is woken.'),
+  quarantined: z.boolean().optional(),
+  limits: Limits,
+  prices: z.record(z.string(), Price).describe("The task's own, in US dollars per million tokens."),
+});
+export type Brief = z.infer<typeof Brief>;
+
+export const Port = z.object({ port: whole, service: z.string(), target: whole });
+export type Port = z.infer<typeof Port>;
+
+/** Host content that a service gets as a copy, in place of a mount. */
+export const Copy = z.object({
+  source: z.string().describe("A path relative to the Compose project, or a secret's name."),
+  from: z.enum(['path', 'variable']),
+  secret: z.string().optional().describe("A secret's name. Its content is never stored."),
+  service: z.string(),
+  target: z.string(),
+  volume: z.string().optional().describe('The volume that holds a folder. A single file goes into the container.'),
+  without: z.array(z.string()).optional().describe('Paths inside that another volume covers.'),
+  mode: whole.optional(),
+  tree: Digest.optional().describe('The blob that lists the copied files.'),
+  hmac: z.string().optional().describe("A secret's fingerprint."),
+});
+export type Copy = z.infer<typeof Copy>;
+
+export const IgnoreRules = z.object({
+  prefix: z.string().describe("The workspace's path in its git repository."),
+  ignore: z.array(z.object({ folder: z.string(), patterns: z.string() })),
+  tracked: z.array(z.string()).describe('Files that git tracks although a pattern matches them.'),
+});
+export type IgnoreRules = z.infer<typeof IgnoreRules>;
+
+export const Environment = z.object({
+  platform: z.string(),
+  agent: z.string().describe("The agent's service."),
+  images: z.record(
+    z.string(),
+    z.object({ name: z.string(), id: z.string().describe('Empty when a cluster pulled it by name.') }),
+  ),
+  compose: z.record(z.string(), z.unknown()).describe('The sealed Compose model, its secrets masked.'),
+  ports: z.array(Port),
+  copies: z.array(Copy),
+  unsealed: z.array(z.string()).describe('Refusals that the user lifted, as SERVICE.ATTRIBUTE.'),
+  allowedApi: z.array(z.string()).describe('API features that the user allowed.'),
+  secretsKey: z.string().describe('The id of the key under which secrets were fingerprinted.'),
+  workspace: z.object({ tree: Digest.describe('The blob that lists the files.'), ...IgnoreRules.shape }),
+});
+export type Environment = z.infer<typeof Environment>;
+
+export const FileState = z.object({
+  mode: z.enum(['file', 'executable', 'link']),
+  size: whole,
+  digest: Digest,
+  omitted: z.literal(true).optional().describe('The content is not in the blobs: it is too large, or secret.'),
+});
+export type FileState = z.infer<typeof FileState>;
+
+export const FileChange = z.object({
+  path: z.string(),
+  change: z.enum(['added', 'modified', 'deleted']),
+  before: FileState.nullable(),
+  after: FileState.nullable(),
+  protected: z
+    .literal(true)
+    .optional()
+    .describe('It matches `protect`, so it reaches neither the check nor the patch.'),
+  ignored: z.literal(true).optional().describe('Git ignores this path.'),
+});
+export type FileChange = z.infer<typeof FileChange>;
+
+export const Totals = z.object({
+  steps: whole,
+  inputTokens: z.number(),
+  outputTokens: z.number(),
+  usd: z.number().nullable().describe('Null when a price is unknown.'),
+  ms: z.number(),
+});
+export type Totals = z.infer<typeof Totals>;
+
+export const Envelope = z.object({
+  type: z.string(),
+  seq: whole,
+  time: z.string(),
+  spilled: z
+    .array(z.object({ at: JsonPath, blob: Digest }))
+    .optional()
+    .describe('Long strings, cut short in this line and kept whole in a blob.'),
+  hash: Digest,
+});
+export type Envelope = z.infer<typeof Envelope>;
+
+export const Signature = z.object({
+  publicKey: z.string().describe('Ed25519, as base64 of SPKI. It names the signer, and proves nothing by itself.'),
+  value: z.string(),
+});
+export type Signature = z.infer<typeof Signature>;
+
+const output = {
+  output: z.string(),
+  ms: z.number().optional(),
+  exitCode: z.number().nullable().optional(),
+  timedOut: z.literal(true).optional(),
+  cut: whole.optional().describe('How many bytes were left out of the middle.'),
+  digest: Digest.optional().describe('Of the whole output, when it was cut. It names no blob.'),
+  pids: z.array(whole).optional().describe('The ids of the shell and of its last background job.'),
+  raw: Digest.optional().describe('The bytes, when they are not UTF-8.'),
+};
+
+const bodies = {
+  run: z.object({
+    format: z.literal(FORMAT),
+    id: z.string(),
+    belljar: z.string(),
+    task: Brief,
+    origin: z
+      .object({ file: z.string(), flags: z.record(z.string(), z.unknown()) })
+      .describe('The task file and the flags that overrode it, with paths relative to the folder above the store.'),
+    model: z.object({ id: z.string(), source: z.enum(['live', 'scripted', 'replayed', 'imported']) }),
+    parent: z
+      .object({
+        id: z.string(),
+        relation: z.enum(['replay', 'fork']),
+        at: whole.optional().describe("A fork's first live step. The model's replies before it were replayed."),
+      })
+      .nullable(),
+    experiment: z.object({ id: z.string(), slot: whole }).optional(),
+    imported: z
+      .object({
+        format: z.string(),
+        told: z.array(z.string()).describe('All that the agent was told besides results.'),
+        problems: z.array(z.object({ line: whole, problem: z.string() })).describe('What could not be read.'),
+      })
+      .optional()
+      .describe("Another tool's transcript. Its limits and environment are placeholders."),
+    redacted: z.literal(true).optional(),
+    environment: Environment,
+  }),
+  sandbox: z.object({
+    runtime: z.string(),
+    isolation: z.record(z.string(), z.unknown()).describe('What the runtime found when it inspected the sandbox.'),
+    names: z.array(z.string()).describe('Addresses and names that belong to this run alone.'),
+    caveat: z.string().optional().describe('A way in which the seal is weaker than usual.'),
+  }),
+  request: z.object({
+    request: whole,
+    thread: whole,
+    parent: whole.nullable().describe('The request whose messages this one starts from.'),
+    keep: whole.describe("How many of the parent's messages it keeps."),
+    append: z.array(Message),
+    system: Digest.optional(),
+    tools: Digest.optional(),
+    cache: z.array(z.object({ at: JsonPath, value: z.unknown() })).describe('Cache markers.'),
+    params: z.record(z.string(), z.unknown()),
+    headers: z.record(z.string(), z.string()),
+  }),
+  response: z.object({
+    request: whole,
+    status: whole,
+    ms: z.number(),
+    reply: Reply.optional(),
+    usd: z.number().nullable().optional(),
+    error: z.object({ type: z.string(), message: z.string() }).optional(),
+  }),
+  call: z.object({
+    step: whole,
+    thread: whole,
+    turn: whole.describe('The request whose response made this call.'),
+    callId: z.string(),
+    parentStep: whole.nullable(),
+    mode: z.enum(['executed', 'reported']),
+    tool: z.string(),
+    input: z.unknown(),
+  }),
+  result: z.object({
+    step: whole,
+    isError: z.boolean(),
+    images: z.array(z.object({ blob: Digest, mediaType: z.string() })).optional(),
+    ...output,
+  }),
+  files: z.object({
+    from: whole,
+    to: whole.describe('Steps `from` to `to` made these changes. Step 0 is the start of the sandbox.'),
+    final: z.literal(true).optional().describe('Found by the full scan at the end.'),
+    changes: z.array(FileChange),
+  }),
+  refusal: z.object({ kind: z.enum(['dns', 'api']), target: z.string(), reason: z.string(), afterStep: whole }),
+  verdict: z.object({
+    by: VerdictBy,
+    passed: z.boolean(),
+    blocked: z.literal(true).optional(),
+    evidence: z.array(whole).optional().describe('The steps that an agent cites.'),
+    test: z.string().optional().describe("The prerequisite that was judged. Absent for the run's own task."),
+    attempt: whole.describe('0 is the precheck.'),
+    afterStep: whole,
+    ...output,
+  }),
+  decision: z.object({
+    about: z.enum(['step', 'question', 'done', 'fork']),
+    step: whole.describe('The step in question or, for `done` and `fork`, the last one before.'),
+    choice: z.enum(['approve', 'refuse', 'end', 'answer', 'absent']),
+    message: z.string().optional(),
+  }),
+  evidence: z.object({
+    kind: z.enum(['trace', 'test', 'proposal']),
+    name: z.string(),
+    blob: Digest,
+    unfit: z.string().optional().describe('Why a test will not stand in for the agent.'),
+  }),
+  log: z.object({
+    source: z.enum(['service', 'stdout', 'stderr']),
+    service: z.string(),
+    blob: Digest,
+    cut: z.boolean(),
+    failure: z.string().optional().describe('What had gone wrong with the service by the end of the run.'),
+  }),
+  end: z.object({
+    outcome: Outcome,
+    verdictBy: VerdictBy.nullable(),
+    reason: z.string().optional(),
+    unfinished: z
+      .literal(true)
+      .optional()
+      .describe('It says nothing about the agent: a budget cut it off, or a fork never went live.'),
+    totals: Totals,
+  }),
+  signature: Signature.describe('Follows the end line, and signs its hash.'),
+};
+
+export type EventType = keyof typeof bodies;
+export type Body<T extends EventType> = z.infer<(typeof bodies)[T]>;
+export type EventOf<T extends EventType> = Body<T> & { type: T; seq: number; time: string; hash: string };
+export type Event = { [T in EventType]: EventOf<T> }[EventType];
+
+const compiled = new Map<string, z.ZodType>();
+
+/** The schema of an event of this type, as a reader keeps it. Compiled, as there is an event on every line. */
+export function eventSchema(type: string): z.ZodType | undefined {
+  if (!compiled.has(type) && Object.hasOwn(bodies, type))
+    compiled.set(type, z.compile(Envelope.omit({ spilled: true }).extend(bodies[type as EventType].shape)));
+  return compiled.get(type);
+}
+
+/** One line of a transcript: the source of the published JSON Schema. */
+export function lineSchema(): z.ZodType {
+  const known = Object.entries(bodies).map(([type, body]) =>
+    Envelope.extend({ ...body.shape, type: z.literal(type) }).loose(),
+  );
+  return z.union(known);
+}

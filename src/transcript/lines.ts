@@ -1,0 +1,82 @@
+import { createReadStream } from 'node:fs';
+import { open } from 'node:fs/promises';
+import { pipeline, type Readable } from 'node:stream';
+import { createGunzip } from 'node:zlib';
+import { InputError, messageOf } from '../errors.ts';
+
+const MAX_LINE_BYTES = 256 * 2 ** 20;
+const NEWLINE = 0x0a;
+const BLANKS = [0x0d, 0x20, 0x09];
+
+export interface Line {
+  number: number;
+  bytes: Buffer;
+  /** Where it starts in the text. That is its place in the file, unless the file was compressed or re-encoded. */
+  offset: number;
+  /** False for a last line with no newline after it. */
+  ended: boolean;
+}
+
+async function unzipped(file: string): Promise<Readable> {
+  await using handle = await open(file);
+  const { buffer } = await handle.read(Buffer.alloc(2), 0, 2, 0);
+  const stream = createReadStream(file, { highWaterMark: 2 ** 16 });
+  return buffer.toString('hex') === '1f8b' ? pipeline(stream, createGunzip(), () => {}) : stream;
+}
+
+/** The encoding that a byte order mark announces. */
+export function markedEncoding(start: Buffer): 'utf-8' | 'utf-16le' | 'utf-16be' | undefined {
+  const mark = start.toString('hex', 0, 3);
+  if (mark.startsWith('fffe')) return 'utf-16le';
+  if (mark.startsWith('feff')) return 'utf-16be';
+  return mark === 'efbbbf' ? 'utf-8' : undefined;
+}
+
+/** A file's content as UTF-8, whether it was saved plain, with a byte order mark, as UTF-16 or gzipped. */
+export async function* readChunks(file: string): AsyncGenerator<Buffer> {
+  try {
+    let decoder: InstanceType<typeof TextDecoder> | null | undefined;
+    for await (const chunk of (await unzipped(file)) as AsyncIterable<Buffer>) {
+      if (decoder === undefined) {
+        const encoding = markedEncoding(chunk);
+        decoder = encoding ? new TextDecoder(encoding as 'utf-8') : null;
+      }
+      yield decoder ? Buffer.from(decoder.decode(chunk, { stream: true })) : chunk;
+    }
+  } catch (error) {
+    throw new InputError(`Cannot read ${file}: ${messageOf(error)}`);
+  }
+}
+
+/** The lines that are not blank, a batch for each chunk of the file. Only the byte 0x0A ends one: U+2028 is legal inside a JSON string. */
+export async function* readLines(file: string): AsyncGenerator<Line[]> {
+  let parts: Buffer[] = [];
+  let size = 0;
+  let [number, offset, passed] = [1, 0, 0];
+  const take = (): Buffer => {
+    const bytes = parts.length === 1 && parts[0] ? parts[0] : Buffer.concat(parts);
+    parts = [];
+    size = 0;
+    let end = bytes.length;
+    while (end > 0 && BLANKS.includes(bytes[end - 1] ?? 0)) end--;
+    return end === bytes.length ? bytes : bytes.subarray(0, end);
+  };
+  for await (const chunk of readChunks(file)) {
+    const lines: Line[] = [];
+    let start = 0;
+    for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, start), number++) {
+      parts.push(chunk.subarray(start, end));
+      start = end + 1;
+      const bytes = take();
+      if (bytes.length > 0) lines.push({ number, bytes, offset, ended: true });
+      offset = passed + start;
+    }
+    yield lines;
+    passed += chunk.length;
+    if (start < chunk.length) parts.push(chunk.subarray(start));
+    size += chunk.length - start;
+    if (size > MAX_LINE_BYTES) throw new InputError(`${file}:${number}: the line is longer than the limit of 256 MiB.`);
+  }
+  const bytes = take();
+  if (bytes.length > 0) yield [{ number, bytes, offset, ended: false }];
+}

@@ -1,0 +1,241 @@
+import { InputError } from '../errors.ts';
+import { oneLine } from '../text.ts';
+import type { Blobs } from './blobs.ts';
+import type { Body, Event, EventOf, FileChange, Outcome, Totals, VerdictBy } from './events.ts';
+import { lightener } from './lighten.ts';
+import { type Reply, textOf, totalTokens } from './messages.ts';
+import { blobsBeside, readEntryBatches } from './reader.ts';
+
+export interface Step extends Omit<Body<'call'>, 'step'> {
+  n: number;
+  /** What the model wrote and thought before the first call of its turn. */
+  said: string;
+  thought: string;
+  /** What that turn cost, and how long the model took for it. */
+  tokens: number;
+  modelMs: number;
+  /** Absent when the run ended first. */
+  result?: Omit<Body<'result'>, 'step'>;
+  decision?: Body<'decision'>;
+  /** Changes that span several steps belong to the last of them. */
+  files: FileChange[];
+}
+
+export interface Problem {
+  line: number;
+  problem: string;
+}
+
+/** A transcript, folded into what reports and comparisons need. */
+export interface Run {
+  file: string;
+  blobs: Blobs;
+  header: EventOf<'run'>;
+  sandbox?: Body<'sandbox'>;
+  /** The first request that offers tools, or else the first request. */
+  opening?: Pick<Body<'request'>, 'system' | 'tools'>;
+  steps: Step[];
+  changes: Body<'files'>[];
+  verdicts: Body<'verdict'>[];
+  refusals: Body<'refusal'>[];
+  decisions: Body<'decision'>[];
+  logs: Body<'log'>[];
+  evidence: Body<'evidence'>[];
+  /** The model's last words, after its last call. */
+  closing: string;
+  /** False when the transcript has no end line: the run was killed, or still goes on. */
+  ended: boolean;
+  outcome: Outcome;
+  verdictBy: VerdictBy | null;
+  reason?: string;
+  unfinished?: true;
+  /** The hash of the end line. */
+  hash?: string;
+  totals: Totals;
+  problems: Problem[];
+}
+
+function emptyRun(file: string, header: EventOf<'run'>, problems: Problem[]): Run {
+  return {
+    file,
+    blobs: blobsBeside(file),
+    header,
+    steps: [],
+    changes: [],
+    verdicts: [],
+    refusals: [],
+    decisions: [],
+    logs: [],
+    evidence: [],
+    closing: '',
+    ended: false,
+    outcome: 'interrupted',
+    verdictBy: null,
+    reason: 'The transcript has no end line: the run was killed, or still goes on.',
+    totals: { steps: 0, inputTokens: 0, outputTokens: 0, usd: 0, ms: 0 },
+    problems,
+  };
+}
+
+export function addUsage(totals: Totals, { reply, usd }: Pick<Body<'response'>, 'reply' | 'usd'>): void {
+  if (!reply) return;
+  const { input, output } = totalTokens(reply.usage);
+  totals.inputTokens += input;
+  totals.outputTokens += output;
+  totals.usd = totals.usd === null || typeof usd !== 'number' ? null : totals.usd + usd;
+}
+
+type Turn = Pick<Step, 'said' | 'thought' | 'tokens' | 'modelMs'>;
+
+function turnOf(reply?: Reply, modelMs = 0): Turn {
+  const { input, output } = totalTokens(reply?.usage);
+  const thoughts = reply?.content.flatMap((block) => (typeof block.thinking === 'string' ? [block.thinking] : []));
+  return {
+    said: textOf(reply?.content).trim(),
+    thought: thoughts?.join('\n').trim() ?? '',
+    tokens: input + output,
+    modelMs,
+  };
+}
+
+/** Returns the function that adds one event to `run`. */
+function folder(run: Run): (event: Event) => void {
+  const steps = new Map<number, Step>();
+  const began = Date.parse(run.header.time);
+  const turns = new Map<number, Turn>();
+  return (event) => {
+    if (!run.ended) run.totals.ms = Date.parse(event.time) - began || 0;
+    switch (event.type) {
+      case 'run':
+      case 'signature':
+        return;
+      case 'sandbox':
+        run.sandbox = event;
+        return;
+      case 'request':
+        if (!run.opening || (!run.opening.tools && event.tools))
+          run.opening = { system: event.system, tools: event.tools };
+        return;
+      case 'response':
+        addUsage(run.totals, event);
+        if (!event.reply || event.error) return;
+        turns.set(event.request, turnOf(event.reply, event.ms));
+        run.closing = turns.get(event.request)?.said ?? '';
+        return;
+      case 'call': {
+        const { step: n, thread, turn, callId, parentStep, mode, tool, input } = event;
+        const { said, thought, tokens, modelMs } = turns.get(turn) ?? turnOf();
+        const step = {
+          n,
+          thread,
+          turn,
+          callId,
+          parentStep,
+          mode,
+          tool,
+          input,
+          said,
+          thought,
+          tokens,
+          modelMs,
+          files: [],
+        };
+        turns.delete(turn);
+        steps.set(n, step);
+        run.totals.steps = run.steps.push(step);
+        run.closing = '';
+        return;
+      }
+      case 'result': {
+        const step = steps.get(event.step);
+        if (step) step.result = event;
+        return;
+      }
+      case 'files': {
+        run.changes.push(event);
+        const step = event.final ? undefined : steps.get(event.to);
+        if (step) step.files = step.files.concat(event.changes);
+        return;
+      }
+      case 'refusal':
+        run.refusals.push(event);
+        return;
+      case 'verdict':
+        run.verdicts.push(event);
+        return;
+      case 'decision': {
+        run.decisions.push(event);
+        const step = event.about === 'step' || event.about === 'question' ? steps.get(event.step) : undefined;
+        if (step) step.decision = event;
+        return;
+      }
+      case 'evidence':
+        run.evidence.push(event);
+        return;
+      case 'log':
+        run.logs.push(event);
+        return;
+      case 'end': {
+        const { outcome, verdictBy, reason, unfinished, totals, hash } = event;
+        Object.assign(run, { ended: true, outcome, verdictBy, reason, unfinished, totals, hash });
+        return;
+      }
+      default:
+        event satisfies never;
+    }
+  };
+}
+
+/** A run from events that are in no file. */
+export function foldRun(file: string, header: EventOf<'run'>, events: Event[]): Run {
+  const run = emptyRun(file, header, []);
+  events.forEach(folder(run));
+  return run;
+}
+
+/** Reads all that can be read. What cannot is listed in `problems`. */
+export async function readRun(file: string): Promise<Run> {
+  const problems: Problem[] = [];
+  let reading: { run: Run; add: (event: Event) => void } | undefined;
+  const lighten = lightener(file);
+  batches: for await (const entries of readEntryBatches(file))
+    for (const entry of entries) {
+      if (entry.kind === 'damaged') problems.push({ line: entry.line, problem: entry.problem });
+      if (entry.kind !== 'event') continue;
+      if (!reading) {
+        if (entry.event.type !== 'run') break batches;
+        const run = emptyRun(file, entry.event, problems);
+        reading = { run, add: folder(run) };
+      }
+      reading.add(entry.event);
+      lighten(entry, reading.run.steps.at(-1));
+    }
+  if (reading) return reading.run;
+  const why = problems[0] ? `line ${problems[0].line} ${problems[0].problem}` : 'it has no "run" line';
+  throw new InputError(`${file} is not a readable transcript: ${why}. Name a run's folder or its transcript.jsonl.`);
+}
+
+export function requireIntact(run: Run): Run {
+  const [first] = run.problems;
+  if (!first) return run;
+  throw new InputError(
+    `${run.file} is damaged: line ${first.line} ${first.problem}. Restore it from a copy; "belljar show" prints what is still readable.`,
+  );
+}
+
+export interface Precheck {
+  state: 'passing' | 'failing' | 'flaky';
+  runs: number;
+  passed: number;
+  rate: number;
+}
+
+export function precheckOf(verdicts: Body<'verdict'>[]): Precheck | null {
+  const results = verdicts.filter(({ attempt }) => attempt === 0);
+  const [runs, passed] = [results.length, results.filter((verdict) => verdict.passed).length];
+  if (runs === 0) return null;
+  return { state: passed === 0 ? 'failing' : passed === runs ? 'passing' : 'flaky', runs, passed, rate: passed / runs };
+}
+
+export const problemText = ({ line, problem }: Problem): string =>
+  oneLine(line > 0 ? `line ${line} ${problem}` : problem, 500);
