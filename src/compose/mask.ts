@@ -1,0 +1,78 @@
+import { createHmac } from 'node:crypto';
+import { type JsonPath, mapStrings } from '../json.ts';
+import { PLACEHOLDER_KEY } from '../key.ts';
+import { isSecret, MASK } from '../secrets.ts';
+import { sha256 } from '../transcript/blobs.ts';
+import { escapeDollars, type Model } from './model.ts';
+
+/** A shorter secret is not looked for inside other values, where it would match by chance. */
+const SHORTEST_EMBEDDED = 6;
+const NAMED_VALUES = ['environment', 'args', 'labels', 'annotations'];
+/** Places whose text is free. Elsewhere, "postgres" is an image or a service even when it is also the password. */
+const FREE_TEXT = [...NAMED_VALUES, 'command', 'entrypoint', 'test', 'content', 'dockerfile_inline'];
+
+export const keyId = (key: Buffer): string => sha256(key).slice(0, 12);
+
+export function fingerprint(key: Buffer, secret: string | Buffer): string {
+  return createHmac('sha256', key).update(secret).digest('hex').slice(0, 32);
+}
+
+/** A name that a shell accepts: under it, a replay looks for the secret. */
+export function variableName(name: string): string {
+  return name.replace(/\W/g, '_').replace(/^\d/, '_$&');
+}
+
+/** Replaces each secret in a model by its name and fingerprint. */
+export function maskSecrets(model: Model, key: Buffer): Model {
+  /** A value's variable or, in a command, the flag before it. */
+  const nameAt = (path: JsonPath): string => {
+    const last = path.at(-1);
+    if (typeof last !== 'number') return NAMED_VALUES.includes(String(path.at(-2))) ? String(last) : '';
+    const flag = [...path.slice(0, -1), last - 1].reduce<unknown>(
+      (node, part) => (node as Record<string, unknown>)?.[part],
+      model,
+    );
+    return typeof flag === 'string' && /^--[\w-]+$/.test(flag) ? flag.slice(2).replace(/pass$/, 'password') : '';
+  };
+  const names = new Map<string, string>();
+  const mask = (secret: string, path: JsonPath): string => {
+    const own = nameAt(path);
+    const candidates = [own, `${path[1]}__${own}`, path.slice(1).join('_')].slice(own ? 0 : 2).map(variableName);
+    const name =
+      names.get(secret) ?? candidates.find((each) => ![...names.values()].includes(each)) ?? `SECRET_${names.size}`;
+    names.set(secret, name);
+    return `\${secret:${name}:${fingerprint(key, secret)}}`;
+  };
+  const isNamedSecret = (text: string, path: JsonPath): boolean =>
+    text !== PLACEHOLDER_KEY && nameAt(path) !== '' && isSecret(nameAt(path), text);
+  mapStrings(model, (text, path) => (isNamedSecret(text, path) ? mask(text, path) : text));
+
+  const embedded = [...names.keys()]
+    .filter((secret) => secret.length >= SHORTEST_EMBEDDED)
+    .sort((a, b) => b.length - a.length);
+  const anyEmbedded = new RegExp(
+    embedded.map((secret) => `(?<![a-z\\d]{3})${secret.replace(/\W/g, '\\$&')}(?![a-z\\d])`).join('|') || '(?!)',
+    'g',
+  );
+  return mapStrings(model, (text, path) => {
+    if (isNamedSecret(text, path)) return mask(text, path);
+    const isFree = path.slice(2).some((part) => FREE_TEXT.includes(String(part)));
+    const partly = isFree ? text.replace(anyEmbedded, (secret) => mask(secret, path)) : text;
+    return isSecret('', partly) ? mask(text, path) : partly;
+  });
+}
+
+/** Fills a recorded model's secrets in from variables, and lists the variables that are missing. */
+export function unmaskSecrets<T>(
+  model: T,
+  variables: Record<string, string | undefined>,
+): { model: T; missing: string[] } {
+  const missing = new Set<string>();
+  const filled = mapStrings(model, (text) =>
+    text.replace(MASK, (_mask, before: string, name: string) => {
+      if (variables[name] === undefined) missing.add(name);
+      return before + escapeDollars(variables[name] ?? '');
+    }),
+  );
+  return { model: filled, missing: [...missing] };
+}

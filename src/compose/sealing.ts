@@ -1,0 +1,101 @@
+import { resolve } from 'node:path';
+import { isWithin, portable } from '../paths.ts';
+import type { Copy, Port } from '../transcript/events.ts';
+import { type Model, type Service, unescapeDollars } from './model.ts';
+import type { Host } from './resolve.ts';
+
+export interface Change {
+  /** Null for a top-level key. */
+  service: string | null;
+  attribute: string;
+  reason: string;
+}
+
+export interface Refusal extends Change {
+  wayOut: string;
+}
+
+export interface SealOptions {
+  host: Host;
+  /** The real path of the workspace. Absent when a Compose file is checked alone. */
+  workspace?: string;
+  /** The workspace's copy holds only some of its paths. */
+  partialWorkspace?: boolean;
+  agent: string;
+  image?: string;
+  dockerfile?: string;
+  browser?: boolean;
+  /** Refusals to lift, as SERVICE.ATTRIBUTE. They come from flags, never from a file. */
+  unseal: string[];
+}
+
+export interface Sealed {
+  /** Valid for Compose, and portable: its paths are relative, and it names no run. */
+  compose: Model;
+  agent: string;
+  ports: Port[];
+  copies: Copy[];
+  unsealed: string[];
+  changes: Change[];
+  refusals: Refusal[];
+}
+
+/** One service on its way through the seal. The rules change `service` in place, and say what they did. */
+export class Sealing {
+  readonly name: string;
+  readonly service: Service;
+  readonly original: Model;
+  readonly sealed: Sealed;
+  readonly options: SealOptions;
+
+  constructor(name: string, service: Service, original: Model, sealed: Sealed, options: SealOptions) {
+    this.name = name;
+    this.service = service;
+    this.original = original;
+    this.sealed = sealed;
+    this.options = options;
+  }
+
+  get isAgent(): boolean {
+    return this.name === this.options.agent;
+  }
+
+  change(attribute: string, reason: string): void {
+    this.sealed.changes.push({ service: this.name, attribute, reason });
+  }
+
+  drop(attribute: string, reason: string): void {
+    if (this.service[attribute] === undefined) return;
+    delete this.service[attribute];
+    this.change(attribute, `dropped: ${reason}`);
+  }
+
+  refuse(attribute: string, reason: string, wayOut = 'Remove it'): void {
+    const flag = `${this.name}.${attribute}`;
+    if (!this.isAgent && this.options.unseal.includes(flag)) {
+      if (!this.sealed.unsealed.includes(flag)) this.sealed.unsealed.push(flag);
+      this.change(attribute, `NOT SEALED, because of --unseal: ${reason}`);
+      return;
+    }
+    const others = this.isAgent
+      ? ''
+      : `, leave the service out with "services:", or accept the risk with --unseal ${flag}`;
+    this.sealed.refusals.push({ service: this.name, attribute, reason, wayOut: `${wayOut}${others}.` });
+  }
+
+  /** Looks at a path of the model. `outside` says why it may not be used. */
+  locate(path: string): ReturnType<Host['inspect']> & { relative: string; outside?: string } {
+    const { host } = this.options;
+    const written = resolve(host.folder, unescapeDollars(path));
+    const { real, kind } = host.inspect(written);
+    const found = { real, kind, relative: portable(host.folder, real) };
+    if (/(docker|podman|containerd)\.sock$|docker_engine$/.test(written)) {
+      return { ...found, outside: `${written} is the engine's socket, which gives control of the host` };
+    }
+    if (!isWithin(host.root, real)) {
+      const link = real === written ? '' : `, a link to ${real},`;
+      return { ...found, outside: `${written}${link} is outside the project and its git repository` };
+    }
+    return kind === 'special' ? { ...found, outside: `${written} is a socket, pipe or device of the host` } : found;
+  }
+}

@@ -1,0 +1,155 @@
+import { createHash } from 'node:crypto';
+import * as fs from 'node:fs';
+import { join } from 'node:path';
+import { BelljarError, codeOf, InputError, messageOf } from '../errors.ts';
+import type { Keys } from '../key.ts';
+import { isBundleFile } from '../loaded.ts';
+import { realPath } from '../paths.ts';
+import { type Blobs, sha256 } from '../transcript/blobs.ts';
+import type { FileState, IgnoreRules } from '../transcript/events.ts';
+import { STORE } from '../transcript/store.ts';
+import { ancestors, type Tree } from '../transcript/tree.ts';
+import { globBase, pathMatcher } from './globs.ts';
+import { Ignored } from './ignore.ts';
+
+const MAX_FILES = 250_000;
+const MAX_FILE_BYTES = 4 * 2 ** 30;
+const IN_MEMORY_BYTES = 8 * 2 ** 20;
+
+/** Copies files of the host into blobs, and makes sure that the API key is in none of them. */
+export class Snapshotter {
+  /** The content of secret files, by digest. It goes into containers, and never to disk. */
+  readonly withheld = new Map<string, Buffer>();
+  /** What no copy holds, by path, each with what it is. */
+  readonly skipped = new Map<string, string>();
+  readonly #blobs: Blobs;
+  readonly #keys: Keys;
+  readonly #secretFiles: Set<string>;
+  readonly #store: string;
+
+  constructor(blobs: Blobs, keys: Keys, secretFiles: string[], store: string) {
+    this.#blobs = blobs;
+    this.#keys = keys;
+    this.#secretFiles = new Set(secretFiles.map(realPath));
+    this.#store = realPath(store);
+  }
+
+  /** The workspace, less the `hidden` files, what git ignores, and what `only` does not name. */
+  async workspace(
+    root: string,
+    only: string[] | undefined,
+    hidden: string[],
+  ): Promise<{ tree: Tree; rules: IgnoreRules }> {
+    const ignored = await Ignored.around(root);
+    const leftOut = new Set([...hidden, ...hidden.map(realPath)]);
+    const named = only ? pathMatcher(only) : () => true;
+    const bases = (only ?? []).map(globBase);
+    const explicit = new Set(bases.flatMap((base) => [base, ...ancestors(base)]));
+    // An ignored path is copied when `only` spells it out: `dist` does that, and `*.json` or `src` do not.
+    const spelledOut = (path: string): boolean =>
+      explicit.has(path) || ancestors(path).some((above) => bases.includes(above) && ignored.has(above, true));
+    const readRules = (folder: string): void => {
+      const file = join(root, folder, '.gitignore');
+      if (fs.lstatSync(file, { throwIfNoEntry: false })?.isFile()) ignored.read(folder, file);
+    };
+    const tree = this.folder(
+      root,
+      (path, isFolder) => {
+        if (leftOut.has(join(root, path)) || path.split('/').at(-1) === 'belljar.yml') return false;
+        if (ignored.has(path, isFolder) && !spelledOut(path)) return false;
+        return isFolder || named(path);
+      },
+      readRules,
+    );
+    const needed = new Set(tree.files.flatMap((file) => ancestors(file.path)));
+    tree.folders = tree.folders.filter((folder) => needed.has(folder) || named(folder));
+    return { tree, rules: ignored.rules };
+  }
+
+  /** Everything under `root` that `wanted` accepts, but never a repository, a store of runs or a bundle. */
+  folder(root: string, wanted: (path: string, isFolder: boolean) => boolean, enter?: (folder: string) => void): Tree {
+    const tree: Tree = { folders: [], files: [] };
+    const walk = (folder: string): void => {
+      enter?.(folder);
+      for (const name of fs.readdirSync(join(root, folder)).sort()) {
+        const path = folder + name;
+        const full = join(root, path);
+        if (name === '.git' || name === STORE || full === this.#store) continue;
+        const stat = fs.lstatSync(full, { throwIfNoEntry: false });
+        if (!wanted(path, stat?.isDirectory() ?? false)) continue;
+        if (!stat) throw new InputError(`Cannot copy ${full}: its name is not UTF-8, or it has just gone. Rename it.`);
+        if (stat.isDirectory()) {
+          tree.folders.push(path);
+          walk(`${path}/`);
+        } else if (isBundleFile(full, stat)) this.skipped.set(full, 'a bundle');
+        else if (stat.isFile() || stat.isSymbolicLink()) tree.files.push({ path, ...this.file(full, stat) });
+        else this.skipped.set(full, 'a pipe, socket or device');
+        if (tree.files.length > MAX_FILES) {
+          throw new InputError(`${root} holds more than the limit of ${MAX_FILES} files. Copy a smaller folder.`);
+        }
+      }
+    };
+    this.#explaining(root, () => walk(''));
+    return tree;
+  }
+
+  file(path: string, stat: fs.Stats = fs.statSync(path)): FileState {
+    const mode = stat.isSymbolicLink() ? 'link' : stat.mode & 0o100 ? 'executable' : 'file';
+    if (stat.size > MAX_FILE_BYTES)
+      throw new InputError(`${path} is over the limit of 4 GiB for one file. Put it into an image.`);
+    if (stat.size > IN_MEMORY_BYTES) return { mode, ...this.#large(path) };
+    const content = this.#explaining(path, () =>
+      mode === 'link' ? Buffer.from(fs.readlinkSync(path)) : fs.readFileSync(path),
+    );
+    if (this.#secretFiles.has(path)) return this.withhold(content);
+    this.#refuseKey(content, path);
+    return { mode, size: content.length, digest: this.#blobs.put(content) };
+  }
+
+  /** Keeps a secret in memory. Its digest is of no use to a guesser, because it is not that of the content. */
+  withhold(secret: Buffer): FileState {
+    const content = this.#keys.foundIn(secret)
+      ? Buffer.from(this.#keys.hide(secret.toString('latin1')), 'latin1')
+      : secret;
+    const digest = sha256(`withheld ${this.withheld.size}`);
+    this.withheld.set(digest, content);
+    return { mode: 'file', size: 0, digest, omitted: true };
+  }
+
+  #large(path: string): Pick<FileState, 'size' | 'digest'> {
+    const hash = createHash('sha256');
+    const overlap = 1024;
+    const window = Buffer.alloc(overlap + IN_MEMORY_BYTES);
+    const descriptor = fs.openSync(path, 'r');
+    let size = 0;
+    try {
+      for (let length = -1; length !== 0; size += length) {
+        length = fs.readSync(descriptor, window, overlap, IN_MEMORY_BYTES, size);
+        hash.update(window.subarray(overlap, overlap + length));
+        this.#refuseKey(window.subarray(0, overlap + length), path);
+        window.copyWithin(0, length, length + overlap);
+      }
+    } finally {
+      fs.closeSync(descriptor);
+    }
+    const digest = hash.digest('hex');
+    this.#blobs.putFile(path, digest, size);
+    return { size, digest };
+  }
+
+  #refuseKey(content: Buffer, path: string): void {
+    if (!this.#keys.foundIn(content)) return;
+    throw new InputError(
+      `${path} holds your API key, and would be copied into the sandbox. Take the key out of it, or move the file.`,
+    );
+  }
+
+  #explaining<T>(path: string, read: () => T): T {
+    try {
+      return read();
+    } catch (error) {
+      if (error instanceof BelljarError || codeOf(error) === 'ENOSPC') throw error;
+      throw new InputError(`Cannot copy ${path}: ${messageOf(error)}. Make it readable, or leave it out.`);
+    }
+  }
+}

@@ -1,0 +1,142 @@
+import type { Stat } from '../../sandbox/helper/protocol.ts';
+import type { Helper } from '../runtime/helper.ts';
+import { COPIED_AT } from '../tar.ts';
+import type { Body, FileChange, FileState } from '../transcript/events.ts';
+import { ancestors, type Tree } from '../transcript/tree.ts';
+import type { TranscriptWriter } from '../transcript/writer.ts';
+import { pathMatcher } from './globs.ts';
+import type { Ignored } from './ignore.ts';
+
+const MIB = 2 ** 20;
+/** Past these sizes a change is recorded with its digest, but without its content. */
+const MAX_FILE_BYTES = 64 * MIB;
+const MAX_RUN_BYTES = 2048 * MIB;
+const MAX_IGNORED_FILE_BYTES = MIB;
+const BATCH_BYTES = 32 * MIB;
+const BATCH_FILES = 2000;
+
+/** Follows the workspace through a run, and records what changed in it, contents included. */
+export class Watcher {
+  readonly #helper: Helper;
+  readonly #ignored: Ignored;
+  readonly #transcript: TranscriptWriter;
+  readonly #files: Map<string, FileState>;
+  /** Ignored paths that may have changed, with null for a deleted one. They wait for the final scan. */
+  readonly #deferred = new Map<string, Stat | null>();
+  readonly #isProtected: (path: string) => boolean;
+  /** All that was recorded so far. */
+  readonly changes: Body<'files'>[] = [];
+  #skip: string[] = [];
+  #room = MAX_RUN_BYTES;
+  #started = false;
+  #last: Promise<unknown> = Promise.resolve();
+
+  constructor(helper: Helper, tree: Tree, ignored: Ignored, protect: string[], transcript: TranscriptWriter) {
+    this.#isProtected = pathMatcher(protect);
+    this.#helper = helper;
+    this.#ignored = ignored;
+    this.#transcript = transcript;
+    this.#files = new Map(tree.files.map(({ path, ...state }) => [path, state]));
+  }
+
+  /** Records the changes since the last scan as the work of steps `from` to `to`. The first scan is of step 0. */
+  scan(from: number, to: number): Promise<FileChange[]> {
+    return this.#inTurn(async () => this.#record({ from, to }, await this.#look(false)));
+  }
+
+  /** Scans everything, ignored paths too. */
+  finish(lastStep: number): Promise<FileChange[]> {
+    return this.#inTurn(async () => {
+      const suspects = new Map([...this.#deferred, ...(await this.#look(true))]);
+      return this.#record({ from: 0, to: lastStep, final: true }, suspects);
+    });
+  }
+
+  #inTurn<T>(work: () => Promise<T>): Promise<T> {
+    const result = this.#last.then(work);
+    this.#last = result.catch(() => {});
+    return result;
+  }
+
+  async #look(full: boolean): Promise<Map<string, Stat | null>> {
+    const { result } = await this.#helper.call('scan', { skip: this.#skip, full });
+    const suspects = new Map<string, Stat | null>(
+      (this.#started ? result.deleted : [...this.#files.keys()]).map((path) => [path, null]),
+    );
+    for (const stat of result.changed) {
+      const copied = this.#started ? undefined : this.#files.get(stat.path);
+      if (copied?.size === stat.size && copied.mode === stat.mode && stat.mtime === COPIED_AT.getTime())
+        suspects.delete(stat.path);
+      else suspects.set(stat.path, stat);
+    }
+    this.#started = true;
+    if (full) return suspects;
+
+    const skip = new Set<string | undefined>();
+    for (const [path, stat] of suspects) {
+      if (!this.#ignored.has(path)) continue;
+      suspects.delete(path);
+      this.#deferred.set(path, stat);
+      skip.add(ancestors(path).find((folder) => this.#ignored.has(folder, true)));
+    }
+    this.#skip = [...skip].filter((folder) => folder !== undefined);
+    return suspects;
+  }
+
+  async #record(
+    range: { from: number; to: number; final?: true },
+    suspects: Map<string, Stat | null>,
+  ): Promise<FileChange[]> {
+    const states = await this.#read([...suspects.values()].filter((stat) => stat !== null));
+    const changes: FileChange[] = [];
+    for (const path of [...suspects.keys()].sort()) {
+      const before = this.#files.get(path) ?? null;
+      const after = states.get(path) ?? null;
+      if (before?.digest === after?.digest && before?.mode === after?.mode) continue;
+      if (after) this.#files.set(path, after);
+      else this.#files.delete(path);
+      const change = before ? (after ? 'modified' : 'deleted') : 'added';
+      changes.push({
+        path,
+        change,
+        before,
+        after,
+        ...(this.#ignored.has(path) && { ignored: true }),
+        ...(this.#isProtected(path) && { protected: true }),
+      });
+    }
+    if (changes.length === 0) return changes;
+    this.#transcript.write('files', { ...range, changes });
+    this.changes.push({ ...range, changes });
+    return changes;
+  }
+
+  async #read(stats: Stat[]): Promise<Map<string, FileState>> {
+    const states = new Map<string, FileState>();
+    for (let next = 0; next < stats.length; ) {
+      const batch: (Stat & { keep: boolean })[] = [];
+      for (let bytes = 0; next < stats.length && bytes < BATCH_BYTES && batch.length < BATCH_FILES; ) {
+        const stat = stats[next++] as Stat;
+        const keep =
+          stat.size <= Math.min(this.#room, this.#ignored.has(stat.path) ? MAX_IGNORED_FILE_BYTES : MAX_FILE_BYTES);
+        batch.push({ ...stat, keep });
+        bytes += stat.size;
+      }
+      const { result, body } = await this.#helper.call('read', { files: batch });
+      let at = 0;
+      for (const [index, { path, mode }] of batch.entries()) {
+        const read = result[index];
+        if (read?.omitted) states.set(path, { mode, size: read.size, digest: read.digest, omitted: true });
+        if (!read || read.omitted) continue;
+        states.set(path, {
+          mode,
+          size: read.size,
+          digest: this.#transcript.blobs.put(body.subarray(at, at + read.size)),
+        });
+        at += read.size;
+      }
+      this.#room -= at;
+    }
+    return states;
+  }
+}
