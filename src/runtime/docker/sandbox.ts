@@ -1,0 +1,269 @@
+import type Docker from 'dockerode';
+import { allDone, pause, timeLimit, unlessAborted } from '../../async.ts';
+import { explanation } from '../../compose/cli.ts';
+import { escapeDollars, type Model, type Mount, replicasOf } from '../../compose/model.ts';
+import { namespaceOwner } from '../../compose/networks.ts';
+import { SystemError } from '../../errors.ts';
+import { mapStrings } from '../../json.ts';
+import { RUN_LABEL, runLabels } from '../../owner.ts';
+import { NEEDS_SHELL } from '../failure.ts';
+import { HELPER_ENVIRONMENT, Helper, helperScript } from '../helper.ts';
+import type { Sandbox, SandboxSpec, ServiceLog, StartedSandbox } from '../sandbox.ts';
+import { removeRun } from './cleanup.ts';
+import { composeWith, type Engine, promptly } from './engine.ts';
+import { chooseHelperImage } from './helper-image.ts';
+import { breaches, type Created, describe } from './isolation.ts';
+import { createNetwork } from './networks.ts';
+import { FILES_VOLUME, helperMounts, mountedFiles, populate } from './populate.ts';
+import { failureOf, findFailure, logOf, refreshed, type ServiceContainer, settled } from './services.ts';
+import { attach, executor } from './streams.ts';
+import { startVerifier } from './verifier.ts';
+
+const mapValues = <T, U>(
+  record: Record<string, T> | undefined,
+  change: (value: T, key: string) => U,
+): Record<string, U> =>
+  Object.fromEntries(Object.entries(record ?? {}).map(([key, value]) => [key, change(value, key)]));
+
+export class DockerSandbox implements Sandbox {
+  readonly #engine: Engine;
+  readonly #spec: SandboxSpec;
+  readonly #labels: Record<string, string>;
+  readonly #project: string;
+  readonly #prefix: string;
+  #services: ServiceContainer[] = [];
+  #helper: Docker.Container | undefined;
+  #started = false;
+  /** A verifier that is still being created must not appear after the removal. */
+  #creating: Promise<unknown> = Promise.resolve();
+
+  constructor(engine: Engine, spec: SandboxSpec) {
+    this.#engine = engine;
+    this.#spec = spec;
+    this.#labels = runLabels(spec.id);
+    this.#project = `belljar-${spec.id}`;
+    this.#prefix = `${this.#project}_`;
+  }
+
+  async start(signal: AbortSignal): Promise<StartedSandbox> {
+    const spec = this.#spec;
+    const files = await this.#createFilesVolume();
+    const model = this.#model(files);
+    // Creation is not interrupted: what the engine was still creating would be missed by the removal.
+    const networks = await this.#create(model);
+    signal.throwIfAborted();
+    const created: Created = { prefix: this.#prefix, files, networks, containers: this.#services };
+    const found = breaches(created, spec.unsealed);
+    if (found.length > 0)
+      throw new SystemError(`The engine did not seal the sandbox, so nothing was started: ${found.join('; ')}.`);
+
+    const agent = this.#container(spec.agent);
+    const owner = namespaceOwner(spec.compose, spec.agent);
+    const helperContainer = await this.#createHelper(this.#container(owner));
+    const user = await unlessAborted(populate(spec, helperContainer, this.#services), signal);
+    const helper = await Helper.connect((options) => attach(helperContainer, options));
+    const startHelper = async (): Promise<void> => {
+      await promptly(helperContainer.start());
+      const forwards = spec.ports.map(({ port, service, target }) => ({
+        port,
+        target,
+        host: service === owner ? '127.0.0.1' : `${service}.test`,
+      }));
+      await unlessAborted(promptly(helper.call('listen', { forwards })), signal);
+    };
+    await this.#startServices(model, signal, startHelper);
+    this.#started = true;
+
+    const addresses = this.#services.flatMap(({ info }) =>
+      Object.values(info.NetworkSettings.Networks).map(({ IPAddress }) => IPAddress),
+    );
+    const hostnames = this.#services.map(({ info }) => info.Id.slice(0, 12));
+    return {
+      description: {
+        runtime: `docker ${this.#engine.version}`,
+        isolation: describe(created),
+        names: [...addresses, ...hostnames].filter(Boolean),
+      },
+      agent: executor(agent.container),
+      helper,
+      verifier: () => {
+        const verifier = startVerifier(this.#engine, spec, agent, user, this.#labels);
+        this.#creating = verifier.catch(() => {});
+        return verifier;
+      },
+    };
+  }
+
+  async logs(): Promise<ServiceLog[]> {
+    const services = await refreshed(this.#services.filter(({ service }) => service !== this.#spec.agent));
+    return Promise.all(services.map(logOf));
+  }
+
+  async diagnose(): Promise<string | undefined> {
+    const reachable = await promptly(this.#engine.docker.ping(), 10).then(
+      () => true,
+      () => false,
+    );
+    if (!reachable)
+      return `The Docker engine at ${this.#engine.endpoint.host} stopped answering during the run. Start it, then run again.`;
+    if (!this.#started) return undefined;
+    // The engine notes a container's end a moment after its streams close.
+    await pause(500);
+    const vital = [
+      ["The agent's container", this.#container(this.#spec.agent).container],
+      ["The sandbox's helper", this.#helper],
+    ] as const;
+    for (const [name, container] of vital) {
+      const info = await container?.inspect().catch(() => undefined);
+      if (info?.State.Running) continue;
+      const what = info ? (failureOf(info) ?? 'stopped') : 'was removed';
+      return `${name} ${what} during the run.${info?.State.OOMKilled ? '' : ' Something outside belljar stopped it, or the engine restarted.'}`;
+    }
+    return undefined;
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.#creating;
+    await removeRun(this.#engine, this.#spec.id);
+  }
+
+  /** Returns its folder on the engine's host. A volume cannot be mounted file by file in any other way. */
+  async #createFilesVolume(): Promise<string | undefined> {
+    if (mountedFiles(this.#spec).size === 0) return undefined;
+    const [{ docker }, Name] = [this.#engine, this.#prefix + FILES_VOLUME];
+    await promptly(docker.createVolume({ Name, Labels: this.#labels }));
+    return (await promptly(docker.getVolume(Name).inspect())).Mountpoint;
+  }
+
+  /** The sealed model, tied to this run: its names, its labels, and the very images that were recorded. */
+  #model(files: string | undefined): Model {
+    // With create_host_path, the engine looks for the file at the start, by when it is there.
+    const fileMounts = (service: string): Mount[] =>
+      [...mountedFiles(this.#spec)]
+        .filter(([copy, _]) => copy.service === service && copy.files.files.length > 0)
+        .map(([{ target }, name]) => ({
+          type: 'bind',
+          source: `${files}/${name}`,
+          target: escapeDollars(target),
+          bind: { create_host_path: true },
+        }));
+    const { compose, images } = this.#spec;
+    const labels = mapStrings(this.#labels, escapeDollars);
+    return {
+      name: this.#project,
+      services: mapValues(compose.services, ({ build: _, ...service }, name) => ({
+        ...service,
+        image: images[name]?.id,
+        pull_policy: 'never',
+        volumes: [...(service.volumes ?? []), ...fileMounts(name)],
+        labels: { ...service.labels, ...labels },
+      })),
+      networks: mapValues(compose.networks, (_, name) => ({ name: this.#prefix + name, external: true })),
+      volumes: mapValues(compose.volumes, (_, name) => ({ name: this.#prefix + name, labels })),
+      configs: compose.configs,
+    };
+  }
+
+  async #create(model: Model): Promise<Docker.NetworkInspectInfo[]> {
+    const { docker } = this.#engine;
+    const members = (network: string): number =>
+      Object.values(model.services).reduce(
+        (sum, service) => sum + (service.networks?.[network] ? replicasOf(service) : 0),
+        0,
+      );
+    await allDone(
+      Object.keys(model.networks ?? {}).map((name) =>
+        createNetwork(this.#engine, this.#prefix + name, members(name), this.#labels),
+      ),
+    );
+    const up = await promptly(composeWith(this.#engine, model, ['up', '--no-start', '--no-build']), 600);
+    if (up.status !== 0) throw new SystemError(`Compose could not create the sandbox:\n${explanation(up)}`);
+
+    const filters = { label: [`${RUN_LABEL}=${this.#spec.id}`] };
+    const [listed, networks] = await promptly(
+      allDone([docker.listContainers({ all: true, filters }), docker.listNetworks({ filters })]),
+    );
+    const inspect = async ({ Id, Labels }: Docker.ContainerInfo): Promise<ServiceContainer> => {
+      const container = docker.getContainer(Id);
+      return {
+        service: Labels['com.docker.compose.service'] ?? '',
+        container,
+        info: await promptly(container.inspect()),
+      };
+    };
+    this.#services = (await allDone(listed.map(inspect))).sort((a, b) => a.info.Name.localeCompare(b.info.Name));
+    return networks;
+  }
+
+  #container(service: string): ServiceContainer {
+    const found = this.#services.find((each) => each.service === service);
+    if (!found) throw new SystemError(`Compose created no container for the service "${service}". Check its "scale".`);
+    return found;
+  }
+
+  async #createHelper(networkOwner: ServiceContainer): Promise<Docker.Container> {
+    const image = chooseHelperImage(this.#engine.platform);
+    this.#helper = await promptly(
+      this.#engine.docker.createContainer({
+        name: `${this.#project}.helper`,
+        Image: image.name,
+        Entrypoint: [...image.command, helperScript().main],
+        Env: Object.entries(HELPER_ENVIRONMENT).map((variable) => variable.join('=')),
+        User: '0',
+        WorkingDir: '/belljar',
+        Labels: this.#labels,
+        OpenStdin: true,
+        StdinOnce: true,
+        HostConfig: {
+          NetworkMode: `container:${networkOwner.info.Id}`,
+          Mounts: helperMounts(this.#spec, this.#prefix),
+          CapDrop: ['ALL'],
+          // To read every folder of the workspace, and to open ports below 1024.
+          CapAdd: ['DAC_OVERRIDE', 'NET_BIND_SERVICE'],
+          SecurityOpt: ['no-new-privileges'],
+          // Or the engine would store all the traffic that it relays.
+          LogConfig: { Type: 'none', Config: {} },
+          Memory: 2 ** 30,
+          PidsLimit: 256,
+        },
+      }),
+    );
+    return this.#helper;
+  }
+
+  /** Order and hooks are Compose's work. With neither, the engine starts everything at once, in half the time. */
+  #startContainers(model: Model, signal: AbortSignal): { all: Promise<unknown>; owner: Promise<unknown> } {
+    const ordering = ['depends_on', 'post_start', 'links', 'volumes_from', 'network_mode', 'pid', 'ipc'];
+    if (Object.values(model.services).some((service) => ordering.some((attribute) => service[attribute]))) {
+      const all = composeWith(this.#engine, model, ['start'], signal).then((started) => {
+        if (started.status !== 0)
+          throw new SystemError(`Compose could not start the sandbox:\n${explanation(started)}`);
+      });
+      return { all, owner: all };
+    }
+    const owner = promptly(this.#container(this.#spec.agent).container.start());
+    const others = this.#services.filter(({ service }) => service !== this.#spec.agent);
+    return { all: allDone([owner, ...others.map(({ container }) => promptly(container.start()))]), owner };
+  }
+
+  /** `alongside` runs once the agent's network is up, while other services may still be starting. */
+  async #startServices(model: Model, outer: AbortSignal, alongside: () => Promise<void>): Promise<void> {
+    const { startSeconds } = this.#spec;
+    using deadline = timeLimit(startSeconds * 1000);
+    const signal = AbortSignal.any([outer, deadline.signal]);
+    let failure: string | undefined;
+    try {
+      const { all, owner } = this.#startContainers(model, signal);
+      const ready = all.then(() => settled(this.#services, signal));
+      [this.#services] = await allDone([ready, owner.then(alongside)]);
+      failure = await findFailure(this.#services);
+    } catch (error) {
+      outer.throwIfAborted();
+      const late = deadline.signal.aborted ? `was still not ready after ${startSeconds} seconds` : undefined;
+      failure = await findFailure(await refreshed(this.#services), late);
+      if (!failure) throw error;
+    }
+    if (failure?.includes(`"${this.#spec.agent}" could not start`)) failure += `\n${NEEDS_SHELL}`;
+    if (failure) throw new SystemError(failure);
+  }
+}

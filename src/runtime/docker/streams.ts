@@ -1,0 +1,69 @@
+import type { Duplex } from 'node:stream';
+import type Docker from 'dockerode';
+import { pause } from '../../async.ts';
+import type { Container, ExecOptions, Process } from '../sandbox.ts';
+import { promptly } from './engine.ts';
+
+const HEADER_BYTES = 8;
+
+/** Splits the engine's stream into stdout and stderr. Passes bytes on as they come, wherever a chunk ends. */
+export function demultiplexer(onOutput: ExecOptions['onOutput']): (chunk: Buffer) => void {
+  const header = Buffer.alloc(HEADER_BYTES);
+  let filled = 0;
+  let left = 0;
+  return (chunk) => {
+    for (let at = 0; at < chunk.length; ) {
+      if (left > 0) {
+        const part = chunk.subarray(at, at + left);
+        at += part.length;
+        left -= part.length;
+        onOutput(part, header[0] === 1 ? 'stdout' : 'stderr');
+        continue;
+      }
+      const copied = chunk.copy(header, filled, at, Math.min(chunk.length, at + HEADER_BYTES - filled));
+      at += copied;
+      filled = (filled + copied) % HEADER_BYTES;
+      if (filled === 0) left = header.readUInt32BE(4);
+    }
+  };
+}
+
+function follow(socket: Duplex, { onOutput }: ExecOptions): Pick<Process, 'write' | 'closed'> {
+  const closed = new Promise<void>((resolve) => {
+    for (const event of ['end', 'close', 'error']) socket.on(event, () => resolve());
+  }).then(() => void socket.destroy());
+  socket.on('data', demultiplexer(onOutput));
+  return { write: (input) => void (socket.writable && socket.write(input)), closed };
+}
+
+export async function attach(
+  container: Docker.Container,
+  options: ExecOptions,
+): Promise<Pick<Process, 'write' | 'closed'>> {
+  const _query = { stream: true, stdin: true, stdout: true, stderr: true };
+  // dockerode would also send the options as a body, which the engine passes on to the container's stdin.
+  const request = { hijack: true, _query, _body: {} };
+  return follow((await promptly(container.attach(request))) as Duplex, options);
+}
+
+export function executor(container: Docker.Container): Container {
+  return {
+    async exec(Cmd, options) {
+      const Env = Object.entries(options.env ?? {}).map(([name, value]) => `${name}=${value}`);
+      const exec = await promptly(
+        container.exec({ Cmd, Env, AttachStdin: true, AttachStdout: true, AttachStderr: true }),
+      );
+      const socket = await promptly(exec.start({ hijack: true, stdin: true }));
+      const status = async (): Promise<number | null> => {
+        // The engine may note the exit a moment after it closes the stream.
+        for (let wait = 10; wait < 2000; wait *= 2) {
+          const state = await promptly(exec.inspect()).catch(() => undefined);
+          if (!state?.Running) return state?.ExitCode ?? null;
+          await pause(wait);
+        }
+        return null;
+      };
+      return { ...follow(socket, options), status };
+    },
+  };
+}

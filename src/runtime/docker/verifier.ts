@@ -1,0 +1,69 @@
+import { WORKSPACE } from '../../../sandbox/helper/protocol.ts';
+import { type Entry, packed, unpacked } from '../../tar.ts';
+import { originals, type User } from '../entries.ts';
+import type { Container, SandboxSpec } from '../sandbox.ts';
+import { upload } from './archive.ts';
+import { type Engine, promptly } from './engine.ts';
+import type { ServiceContainer } from './services.ts';
+import { executor } from './streams.ts';
+
+const ROOT = WORKSPACE.slice(1);
+
+async function* withOriginals(archive: NodeJS.ReadableStream, spec: SandboxSpec, user: User): AsyncGenerator<Entry> {
+  const { entries, has, takes } = originals(ROOT, spec, user);
+  yield* entries;
+  const inner = (name: string): string => name.slice(ROOT.length + 1).replace(/\/$/, '');
+  // A hard link to a file that was left out would fail the whole copy.
+  const dangles = ({ type, linkname }: Entry['header']): boolean =>
+    type === 'link' && !takes(inner(linkname ?? '')) && !has(inner(linkname ?? ''));
+  for await (const entry of unpacked(archive)) {
+    const { header } = entry;
+    const skip = !takes(inner(header.name)) || dangles(header);
+    if (skip || header.type !== 'file') entry.resume();
+    if (!skip) yield { header: { ...header, pax: null }, content: header.type === 'file' ? entry : undefined };
+  }
+}
+
+export async function startVerifier(
+  { docker }: Engine,
+  spec: SandboxSpec,
+  agent: ServiceContainer,
+  user: User,
+  Labels: Record<string, string>,
+): Promise<Container & AsyncDisposable> {
+  const { Config, HostConfig, Image, Mounts, Id } = agent.info;
+  const { Memory, PidsLimit, NanoCpus, ShmSize, Tmpfs, Ulimits, GroupAdd, CapDrop, SecurityOpt, Runtime } = HostConfig;
+  const shared = Mounts.filter(
+    ({ Name = '', Destination }) => Name.startsWith('belljar-') && !`${Destination}/`.startsWith(`${WORKSPACE}/`),
+  );
+  const container = await promptly(
+    docker.createContainer({
+      Image,
+      Labels,
+      Entrypoint: Config.Entrypoint,
+      Env: Config.Env,
+      User: Config.User,
+      WorkingDir: WORKSPACE,
+      Healthcheck: { Test: ['NONE'] },
+      HostConfig: {
+        ...{ Memory, PidsLimit, NanoCpus, ShmSize, Tmpfs, Ulimits, GroupAdd, CapDrop, SecurityOpt, Runtime },
+        NetworkMode: HostConfig.NetworkMode?.startsWith('container:') ? HostConfig.NetworkMode : `container:${Id}`,
+        LogConfig: { Type: 'none', Config: {} },
+        Init: false,
+        Mounts: [
+          { Type: 'volume', Source: '', Target: WORKSPACE, VolumeOptions: { NoCopy: true } as never },
+          ...shared.map(({ Name = '', Destination, RW }) => ({
+            Type: 'volume' as const,
+            Source: Name,
+            Target: Destination,
+            ReadOnly: !RW,
+          })),
+        ],
+      },
+    }),
+  );
+  const archive = await agent.container.getArchive({ path: WORKSPACE });
+  await upload(container, spec.isProtected ? packed(withOriginals(archive, spec, user)) : archive);
+  await promptly(container.start());
+  return { ...executor(container), [Symbol.asyncDispose]: () => promptly(container.remove({ force: true, v: true })) };
+}

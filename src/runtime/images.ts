@@ -1,0 +1,56 @@
+import type { Model } from '../compose/model.ts';
+import { BROWSER_IMAGE, DEFAULT_AGENT_IMAGE } from '../compose/seal.ts';
+import { InputError } from '../errors.ts';
+import { canonical } from '../json.ts';
+import type { Loaded } from '../loaded.ts';
+import { portable } from '../paths.ts';
+import { sha256 } from '../transcript/blobs.ts';
+
+export interface WantedImage {
+  service: string;
+  /** Builds get tags of their own, so that the user's are left alone. */
+  name: string;
+  /** `recipe` leaves the build's arguments out, and `digest` does not. */
+  build?: { folder: string; recipe: string; digest: string };
+}
+
+export function wantedImages({ services }: Model, folder: string): WantedImage[] {
+  const entries = Object.entries(services);
+  return entries.map(([service, { image = '', build: own }]) => {
+    // A service may run the image that another one builds.
+    const [builder, { build, platform } = {}] =
+      entries.find(([name, other]) => (own ? name === service : other.build && other.image === image)) ?? [];
+    if (!build) return { service, name: image };
+    const digest = sha256(canonical([builder, build, platform])).slice(0, 16);
+    const recipe = sha256(canonical([builder, { ...build, args: null }, platform])).slice(0, 16);
+    return {
+      service,
+      name: `belljar-build:${sha256(folder + digest).slice(0, 16)}`,
+      build: { folder, recipe, digest },
+    };
+  });
+}
+
+/** Built from a project, or from belljar's own recipes. No registry has it. */
+export const isOwnImage = (name: string): boolean =>
+  name.startsWith('belljar-build:') || [DEFAULT_AGENT_IMAGE, BROWSER_IMAGE].includes(name);
+
+/** What a bundle calls an image. A build's name depends on where the project lies, and this does not. */
+export const bundleKey = ({ name, build }: WantedImage, root: string): string =>
+  build ? `build ${portable(root, build.folder)} ${build.recipe} ${build.digest}` : name;
+
+/** The id of the bundle's image. Build arguments often come from the shell, so they count only where they tell two images apart. */
+export function bundledImage(image: WantedImage, { images, root }: Loaded & { root: string }): string | undefined {
+  const key = bundleKey(image, root);
+  const alike = Object.keys(images).filter(
+    (other) => image.build && other.startsWith(key.slice(0, -image.build.digest.length)),
+  );
+  return images[key] ?? (alike.length === 1 ? images[alike[0] ?? ''] : undefined);
+}
+
+export function requireAtHand(missing: string[]): void {
+  if (missing.length === 0) return;
+  const lines = [...new Set(missing)].map((line) => `  ${line}`);
+  const wayOut = 'Images come in a bundle ("belljar bundle create" on a connected machine), or with "docker load".';
+  throw new InputError(['With --offline, nothing was started. These are missing:', ...lines, wayOut].join('\n'));
+}

@@ -1,0 +1,53 @@
+// The one place that knows which runtimes there are. Each is loaded only when it is chosen.
+
+import { InputError } from '../errors.ts';
+import type { RUNTIMES } from '../transcript/experiment.ts';
+import { Store } from '../transcript/store.ts';
+import { isOwnImage, wantedImages } from './images.ts';
+import { fitInPod } from './kubernetes/fit.ts';
+import { readPushed } from './kubernetes/pushed.ts';
+import type { Fit, Fitted, ImageStore, Runtime } from './sandbox.ts';
+
+export interface RuntimeOptions {
+  runtime?: (typeof RUNTIMES)[number];
+  /** Of the kubeconfig. */
+  context?: string;
+  namespace?: string;
+  policyOnly?: boolean;
+  /** Never pull or build. */
+  offline?: boolean;
+  store?: string;
+}
+
+export async function openRuntime(options: RuntimeOptions): Promise<Runtime> {
+  if (options.runtime === 'kubernetes')
+    return (await import('./kubernetes/runtime.ts')).kubernetesRuntime(options, new Store(options.store));
+  if (options.context || options.namespace || options.policyOnly)
+    throw new InputError(
+      '--context, --namespace and --policy-only need --runtime kubernetes. For a Docker context, set DOCKER_CONTEXT.',
+    );
+  return (await import('./docker/runtime.ts')).dockerRuntime();
+}
+
+/** What the chosen runtime cannot express of a sealed project. It asks no cluster. With no `folder`, images are left aside. */
+export async function fitOf(sealed: Fitted, folder: string | undefined, options: RuntimeOptions): Promise<Fit> {
+  if (options.runtime !== 'kubernetes') return { changes: [], refusals: [] };
+  const fit = fitInPod(sealed);
+  const { images } = readPushed(new Store(options.store));
+  const unpushed = folder ? wantedImages(sealed.compose, folder).filter(({ name }) => !images[name]) : [];
+  const local =
+    unpushed.length > 0 ? await (await import('./docker/push.ts')).onlyOnEngine(unpushed.map(({ name }) => name)) : [];
+  for (const { service, name, build } of unpushed) {
+    if (!isOwnImage(name) && !local.includes(name)) continue;
+    const reason = `${build ? 'the image that it builds' : name} exists only on this machine`;
+    fit.refusals.push({
+      service,
+      attribute: build ? 'build' : 'image',
+      reason,
+      wayOut: 'Run "belljar push TASK --repository REGISTRY/NAME" first.',
+    });
+  }
+  return fit;
+}
+
+export const openImageStore = async (): Promise<ImageStore> => (await import('./docker/transfer.ts')).dockerImages();

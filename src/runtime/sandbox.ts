@@ -1,0 +1,112 @@
+import type { Model } from '../compose/model.ts';
+import type { Sealed } from '../compose/sealing.ts';
+import type { Entry } from '../tar.ts';
+import type { Body, Copy, Environment, FileState, Port } from '../transcript/events.ts';
+import type { Tree } from '../transcript/tree.ts';
+import type { Helper } from './helper.ts';
+
+export interface ExecOptions {
+  env?: Record<string, string>;
+  onOutput(chunk: Buffer, stream: 'stdout' | 'stderr'): void;
+}
+
+export interface Process {
+  write(input: string | Uint8Array): void;
+  /** Resolves when the process's output ends. */
+  closed: Promise<void>;
+  /** Once closed: the exit status, or null when it cannot be known. */
+  status(): Promise<number | null>;
+}
+
+/** A place where commands run: the agent's container, or the verifier's. */
+export interface Container {
+  exec(command: string[], options: ExecOptions): Promise<Process>;
+}
+
+export interface SandboxSpec {
+  id: string;
+  compose: Model;
+  agent: string;
+  images: Environment['images'];
+  ports: Port[];
+  unsealed: string[];
+  workspace: Tree;
+  copies: (Copy & { files: Tree })[];
+  /** Absent when nothing is protected. */
+  isProtected?: (path: string) => boolean;
+  /** A copied file's bytes, or the path of a file that holds them. */
+  content(file: FileState): Buffer | string;
+  /** How long the services may take to become ready. */
+  startSeconds: number;
+  /** No run needs its sandbox for longer than this. A runtime may end it then, for a client that has died. */
+  lifeSeconds: number;
+}
+
+export interface ServiceLog {
+  service: string;
+  content: Buffer;
+  cut: boolean;
+  /** What went wrong with the service, if anything did. */
+  failure?: string;
+}
+
+/** One run's containers. Disposing of it removes them all, whether or not `start` succeeded. */
+export interface Sandbox extends AsyncDisposable {
+  /** Creates and checks everything, starts it, and waits until the services are ready. It may first wait for room. */
+  start(signal: AbortSignal, waiting: (why: string) => void): Promise<StartedSandbox>;
+  logs(): Promise<ServiceLog[]>;
+  /** Why the sandbox no longer works, if it does not. */
+  diagnose(): Promise<string | undefined>;
+}
+
+export interface StartedSandbox {
+  description: Body<'sandbox'>;
+  /** How long it waited for room. That is not the run's time. */
+  waitedMs?: number;
+  agent: Container;
+  helper: Helper;
+  /** A second container of the agent's image, with a throwaway copy of the workspace and the original protected files. */
+  verifier(): Promise<Container & AsyncDisposable>;
+}
+
+export interface ImageOptions {
+  /** The folder that the model's build contexts start from. */
+  folder: string;
+  /** Fail rather than pull or build. */
+  offline?: boolean;
+  /** Every image must be for this one, such as `linux/amd64`. */
+  platform?: string;
+  signal: AbortSignal;
+  say(message: string): void;
+}
+
+export type Fitted = Pick<Sealed, 'compose' | 'agent' | 'ports' | 'unsealed'>;
+/** What a runtime changes or refuses, beyond the seal. */
+export type Fit = Pick<Sealed, 'changes' | 'refusals'>;
+
+export interface Runtime {
+  name: string;
+  platform: string;
+  /** Pulls and builds what the model needs. This comes before a run, and may use the network. */
+  prepareImages(compose: Model, options: ImageOptions): Promise<Environment['images']>;
+  /** What `prepareImages` would have to pull or build, in words. */
+  missingImages(compose: Model, folder: string): Promise<string[]>;
+  /** The id of an image that is at hand. Empty where it will only be known once it has been pulled. */
+  findImage(reference: string): Promise<string | undefined>;
+  sandbox(spec: SandboxSpec): Sandbox;
+  /** Removes what dead runs left behind, and returns their ids. */
+  collect(): Promise<string[]>;
+}
+
+/** This machine's images, as a bundle takes and brings them. */
+export interface ImageStore {
+  platform: string;
+  /** The name of the helper's image. */
+  helper: string;
+  find(reference: string): Promise<string | undefined>;
+  save(ids: string[]): AsyncIterable<Entry>;
+  /** They arrive with no names. */
+  load(entries: AsyncIterable<Entry>): Promise<void>;
+  /** Returns false when the name is another image's, and then leaves it so. */
+  name(id: string, name: string | undefined): Promise<boolean>;
+}
