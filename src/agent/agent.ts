@@ -1,0 +1,52 @@
+import type { Gateway, Observer } from '../gateway/gateway.ts';
+import type { Meter } from '../gateway/meter.ts';
+import type { StartedSandbox } from '../runtime/sandbox.ts';
+import type { Brief, Environment } from '../transcript/events.ts';
+import type { TranscriptWriter } from '../transcript/writer.ts';
+import type { Watcher } from '../workspace/watcher.ts';
+import type { Oversight } from './oversight.ts';
+import type { Shell } from './shell.ts';
+
+/** What an agent has to work with in one run. */
+export interface Stage {
+  brief: Brief;
+  model: string;
+  environment: Environment;
+  sandbox: StartedSandbox;
+  /** A shell in the agent's container, started already. */
+  shell: Shell;
+  transcript: TranscriptWriter;
+  watcher: Watcher;
+  meter: Meter;
+  oversight: Oversight;
+  /** The run's placeholder key. */
+  token: string;
+  /** Also opens it to the sandbox, where only a holder of the token is served. */
+  openGateway(observer: Observer): Gateway;
+  halt(reason: unknown): void;
+  signal: AbortSignal;
+}
+
+export interface Agent {
+  /** Works until the agent says that it is done, or throws why it could not. `feedback` is from a failed verification. */
+  attempt(feedback?: string): Promise<void>;
+  /** Records what is still unrecorded, however the run ended. */
+  finish?(): void;
+}
+
+const FIXED_DATE = '2020-01-01T00:00:00Z';
+
+/** Variables for every process that belljar starts in the sandbox. */
+export const SANDBOX_VARIABLES: Record<string, string> = {
+  // The same commits get the same ids in every run.
+  GIT_AUTHOR_DATE: FIXED_DATE,
+  GIT_COMMITTER_DATE: FIXED_DATE,
+  // With protected files, /workspace belongs to another user.
+  GIT_CONFIG_COUNT: '1',
+  GIT_CONFIG_KEY_0: 'safe.directory',
+  GIT_CONFIG_VALUE_0: '*',
+  // Python trusts a cached module of the same size and second, and steps come faster than that.
+  PYTHONDONTWRITEBYTECODE: '1',
+  PAGER: 'cat',
+  TERM: 'dumb',
+};

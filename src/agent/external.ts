@@ -1,0 +1,105 @@
+import { randomBytes } from 'node:crypto';
+import { unlessAborted, within } from '../async.ts';
+import { SystemError } from '../errors.ts';
+import { GATEWAY_URL } from '../runtime/helper.ts';
+import { type Agent, SANDBOX_VARIABLES, type Stage } from './agent.ts';
+import { BoundedOutput } from './output.ts';
+import { ReportedSteps } from './reported.ts';
+
+const LOG_BYTES = 8 * 2 ** 20;
+
+/** The command's end is marked on stderr: a server that it left running would keep the stream itself open. */
+const WRAPPER = 'read -r mark; sh -c "$0" </dev/null; printf "%s%s;" "$mark" "$?" >&2';
+
+/** Any program that speaks the Messages API, run in the agent's container with a placeholder key. */
+export class ExternalAgent implements Agent {
+  readonly #stage: Stage;
+  readonly #steps: ReportedSteps;
+  readonly #logs = { stdout: new BoundedOutput(LOG_BYTES), stderr: new BoundedOutput(LOG_BYTES) };
+  #unlogged = Buffer.alloc(0);
+
+  constructor(stage: Stage) {
+    this.#stage = stage;
+    this.#steps = new ReportedSteps(stage);
+    stage.openGateway(this.#steps);
+  }
+
+  async attempt(feedback?: string): Promise<void> {
+    const { goal, verify } = this.#stage.brief;
+    const prompt = [goal, feedback].filter(Boolean).join('\n\n');
+    let status: number | null;
+    // The gateway cannot speak in the agent's conversation. After a refusal, the agent starts again, and is told why.
+    const refusals: string[] = [];
+    do {
+      if (this.#steps.refusal !== undefined) refusals.push(this.#steps.refusal);
+      this.#steps.refusal = undefined;
+      status = await this.#run([prompt, ...refusals].join('\n\n'));
+      await this.#steps.settle();
+    } while (this.#steps.refusal !== undefined);
+    const { lastError, replies } = this.#steps;
+    // An agent that worked and then gave up is still judged by `verify`.
+    if (status === 0 || (status !== null && status < 126 && verify && replies > 0 && !lastError)) return;
+    const [stdout, stderr] = [this.#logs.stdout, this.#logs.stderr].map((log) => log.result().text.trim());
+    const lines = [
+      status === 137
+        ? 'The agent was killed. If it ran out of memory, raise the mem_limit of its service.'
+        : `The agent exited with status ${status ?? 'unknown'}.`,
+      lastError && `The model API had last answered: ${lastError.message}`,
+      (stderr || stdout)?.split('\n').slice(-5).join('\n').slice(-1000),
+      status === 127 && 'Install the command in the image of the agent, or mend "command".',
+    ];
+    throw new SystemError(lines.filter(Boolean).join('\n'));
+  }
+
+  finish(): void {
+    const { transcript, environment } = this.#stage;
+    this.#logs.stderr.add(this.#unlogged);
+    for (const source of ['stdout', 'stderr'] as const) {
+      const { text, raw, cut } = this.#logs[source].result();
+      if (text)
+        transcript.write('log', {
+          source,
+          service: environment.agent,
+          blob: transcript.blobs.put(raw ?? text),
+          cut: cut > 0,
+        });
+    }
+  }
+
+  async #run(goal: string): Promise<number | null> {
+    const { brief, sandbox, token, model, signal } = this.#stage;
+    const mark = randomBytes(16).toString('hex');
+    const exited = Promise.withResolvers<number | null>();
+    const onOutput = (chunk: Buffer, stream: 'stdout' | 'stderr'): void => {
+      if (stream === 'stdout') {
+        this.#logs.stdout.add(chunk);
+        return;
+      }
+      const data = Buffer.concat([this.#unlogged, chunk]);
+      const [start, end] = [data.indexOf(mark), data.indexOf(';', data.indexOf(mark))];
+      const isOver = start >= 0 && end >= 0;
+      const logged = isOver ? start : Math.max(0, data.length - mark.length - 4);
+      this.#logs.stderr.add(data.subarray(0, logged));
+      this.#unlogged = data.subarray(isOver ? end + 1 : logged);
+      if (isOver) exited.resolve(Number(data.toString('latin1', start + mark.length, end)));
+    };
+    const env = {
+      ...SANDBOX_VARIABLES,
+      ...brief.env,
+      BELLJAR_GOAL: goal.replaceAll('\0', ''),
+      BELLJAR_MODEL: model,
+      ANTHROPIC_BASE_URL: GATEWAY_URL,
+      ANTHROPIC_API_KEY: token,
+    };
+    const process = await sandbox.agent.exec(
+      ['sh', '-c', `unset ANTHROPIC_AUTH_TOKEN; ${WRAPPER}`, brief.command ?? ''],
+      { env, onOutput },
+    );
+    process.write(`${mark}\n`);
+    process.closed.then(async () => exited.resolve(await process.status()));
+    const status = await unlessAborted(exited.promise, signal);
+    // The last of stdout may still be on its way.
+    await within(500, process.closed, () => {});
+    return status;
+  }
+}
