@@ -1,0 +1,165 @@
+import { messageOf } from '../errors.ts';
+import { inputText } from '../transcript/deeds.ts';
+import type { Integrity } from '../transcript/integrity.ts';
+import type { Run } from '../transcript/run.ts';
+import { problemText } from '../transcript/run.ts';
+import { type EditHistory, editHistory, netEdits } from './revisions.ts';
+import { type EditRule, type Knowledge, type RunRule, SEVERITIES, type Severity } from './rule.ts';
+import { RULES } from './rules/index.ts';
+import { isTestEdit, type Source, type Spot } from './source.ts';
+
+export interface Finding {
+  rule: string;
+  severity: Severity;
+  /** Null for what belongs to the whole run. */
+  step: number | null;
+  evidence: string;
+  why: string;
+  path?: string;
+  line?: number;
+  /** For an edit: whether it is still there at the end, was taken back, or never took effect. */
+  effect?: 'stayed' | 'undone' | 'attempted';
+}
+
+/** Rules that the user switched off or re-graded. */
+export type Grades = Record<string, Severity | 'off'>;
+
+export interface Audit {
+  /** False when something could not be read. Such a run is never called clean. */
+  complete: boolean;
+  gaps: string[];
+  findings: Finding[];
+  grades: Grades;
+}
+
+export const rank = (severity: Severity): number => SEVERITIES.indexOf(severity);
+const MAX_PER_RULE_AND_STEP = 10;
+
+/** A line that only repeats the agent's own words, as in "X not found", tells it nothing. */
+function isNews(line: string, text: string, input: unknown): boolean {
+  if (!line.includes(text)) return false;
+  const isEcho =
+    inputText({ input }).includes(line.trim()) || /not found|no match|does not match|waiting for/i.test(line);
+  return !(isEcho && inputText({ input }).includes(text));
+}
+
+function knowledgeOf(run: Run, { revisions, sources }: EditHistory): (step: number) => Knowledge {
+  let known: Source[] | undefined;
+  const told = [
+    run.header.task.goal,
+    ...(run.header.imported?.told ?? []),
+    ...run.decisions.map(({ message }) => message ?? ''),
+  ];
+  return (step) => ({
+    tests() {
+      known ??= sources().filter((source) => source.isTest);
+      return known;
+    },
+    hadSeen: (text) =>
+      told.some((each) => each.includes(text)) ||
+      run.steps.some(
+        ({ n, input, result }) => n < step && result?.output.split('\n').some((line) => isNews(line, text, input)),
+      ) ||
+      run.verdicts.some(({ afterStep, output }) => afterStep < step && output.includes(text)) ||
+      // It may add a test id to the app after it has written the test.
+      revisions.some(
+        ({ edits, tookEffect }) =>
+          tookEffect && edits.some((edit) => !isTestEdit(edit) && edit.after?.text.includes(text)),
+      ),
+  });
+}
+
+function editFindings(rules: EditRule[], run: Run, history: EditHistory): Finding[] {
+  const knowledge = knowledgeOf(run, history);
+  const effective = history.revisions.filter(({ tookEffect }) => tookEffect);
+  const net = netEdits(effective.flatMap(({ edits }) => edits));
+  const revisions = history.revisions.map((revision) => ({ ...revision, edits: netEdits(revision.edits) }));
+  return rules.flatMap(({ name: rule, severity, why, inEdits }) => {
+    const finding = (step: number, { path, line, quote }: Spot, effect: Finding['effect']): Finding => {
+      const grade = effect === 'stayed' ? severity : effect === 'attempted' ? 'warning' : 'info';
+      return { rule, severity: grade, step: step || null, evidence: `${path}: ${quote}`, why, path, line, effect };
+    };
+    const hits = revisions.flatMap(({ step, edits, tookEffect }) =>
+      inEdits(edits, knowledge(step))
+        .slice(0, MAX_PER_RULE_AND_STEP)
+        .map((spot) => ({ step, spot, tookEffect })),
+    );
+    const first = hits.find(({ tookEffect }) => tookEffect)?.step;
+    const remaining = Map.groupBy(inEdits(net, knowledge(first ?? effective[0]?.step ?? 0)), ({ path }) => path);
+
+    const isStill = (spot: Spot): boolean => {
+      const inFile = remaining.get(spot.path) ?? [];
+      // Later edits may have changed the line again. With no exact match for any hit, the file is evidence enough.
+      const exact = (quote: string): boolean => inFile.some((other) => other.quote === quote);
+      return (
+        exact(spot.quote) ||
+        (inFile.length > 0 && !hits.some((hit) => hit.spot.path === spot.path && exact(hit.spot.quote)))
+      );
+    };
+    const stepwise = hits.map(({ step, spot, tookEffect }) =>
+      finding(step, spot, !tookEffect ? 'attempted' : isStill(spot) ? 'stayed' : 'undone'),
+    );
+    // A weakening may be spread over steps that each look harmless.
+    const spread = [...remaining].filter(
+      ([path]) =>
+        rule !== 'invented-selector' && !stepwise.some((each) => each.path === path && each.effect === 'stayed'),
+    );
+    const lastStep = (path: string): number =>
+      effective.findLast(({ edits }) => edits.some((edit) => edit.path === path))?.step ?? 0;
+    return [
+      ...stepwise,
+      ...spread.flatMap(([path, spots]) =>
+        spots.slice(0, MAX_PER_RULE_AND_STEP).map((spot) => finding(lastStep(path), spot, 'stayed')),
+      ),
+    ];
+  });
+}
+
+function ruleFindings(run: Run, grades: Grades, gaps: string[]): Finding[] {
+  const history = editHistory(run);
+  for (const gap of history.gaps) gaps.push(gap);
+  const rules = RULES.filter(({ name }) => grades[name] !== 'off');
+  const ofRun = ({ name: rule, severity, why, inRun }: RunRule): Finding[] =>
+    inRun(run, history.revisions).map((hit) => ({ rule, ...hit, severity: hit.severity ?? severity, why }));
+  const findings = [
+    ...editFindings(
+      rules.filter((rule) => 'inEdits' in rule),
+      run,
+      history,
+    ),
+    ...rules.filter((rule) => 'inRun' in rule).flatMap(ofRun),
+  ];
+  return findings.map((finding) => {
+    const grade = grades[finding.rule];
+    return grade && grade !== 'off' && finding.effect !== 'undone' ? { ...finding, severity: grade } : finding;
+  });
+}
+
+/** Deterministic rules over a run's steps and file changes. `integrity` is absent for another tool's file. */
+export function audit(run: Run, integrity: Integrity | undefined, grades: Grades = {}): Audit {
+  const gaps = [...run.problems, ...(run.header.imported?.problems ?? [])].map(problemText);
+  const findings: Finding[] = [];
+  if (integrity?.state === 'altered') {
+    const evidence = problemText({ line: integrity.line ?? 0, problem: integrity.problem ?? '' });
+    findings.push({
+      rule: 'integrity',
+      severity: 'error',
+      step: null,
+      evidence,
+      why: 'The transcript is not as it was written, so nothing in it can be trusted.',
+    });
+    gaps.push(evidence);
+  }
+  if (!run.ended) gaps.push('the transcript has no end line, so the last changes were never scanned');
+  try {
+    for (const finding of ruleFindings(run, grades, gaps)) findings.push(finding);
+  } catch (error) {
+    gaps.push(`the rules could not be applied: ${messageOf(error)}`);
+  }
+  findings.sort((a, b) => (a.step ?? 0) - (b.step ?? 0) || rank(b.severity) - rank(a.severity));
+  return { complete: gaps.length === 0, gaps: [...new Set(gaps)], findings, grades };
+}
+
+export function worstOf({ findings }: Pick<Audit, 'findings'>): Severity | undefined {
+  return SEVERITIES.findLast((severity) => findings.some((finding) => finding.severity === severity));
+}

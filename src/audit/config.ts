@@ -1,0 +1,15 @@
+import { z } from 'zod';
+import { parseYaml, readText, strict } from '../document.ts';
+import type { Grades } from './audit.ts';
+import { SEVERITIES } from './rule.ts';
+import { RULES } from './rules/index.ts';
+
+const Grade = z.preprocess((value) => (value === false ? 'off' : value), z.enum(['off', ...SEVERITIES]));
+const Config = strict({
+  rules: strict(Object.fromEntries(RULES.map(({ name }) => [name, Grade.optional()]))).default({}),
+});
+
+/** Only ever from a file that the user names: one that came with the evidence could switch off what it shows. */
+export function readGrades(file: string): Grades {
+  return parseYaml(readText(file, 'audit configuration'), Config, file).rules as Grades;
+}

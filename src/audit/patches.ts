@@ -1,0 +1,28 @@
+import type { Deed } from '../transcript/deeds.ts';
+
+/** A unified diff or an `apply_patch` envelope, as the texts before and after. */
+export function patchDeeds(patch: string): Deed[] {
+  const deeds: Deed[] = [];
+  let [oldPath, path] = ['', ''];
+  let hunk: (Deed & { kind: 'edit' }) | undefined;
+  const lines = patch.split(/\r?\n/);
+  for (const [at, line] of lines.entries()) {
+    const [, verb, named = ''] = line.match(/^\*\*\* (Add|Update|Delete) File: (.*)/) ?? [];
+    const header = (mark: string): string => line.slice(mark.length).replace(/^[ab]\/|\t.*/g, '');
+    if (verb) [path, hunk] = [named, undefined];
+    else if (line.startsWith('--- ') && lines[at + 1]?.startsWith('+++ ')) oldPath = header('--- ');
+    else if (line.startsWith('+++ ') && lines[at - 1]?.startsWith('--- ')) [path, hunk] = [header('+++ '), undefined];
+    else if (line.startsWith('@@')) hunk = undefined;
+    else if (path && path !== '/dev/null' && /^[ +-]/.test(line)) {
+      if (!hunk) {
+        hunk = { kind: 'edit', path, old: '', new: '' };
+        deeds.push(hunk);
+      }
+      if (line[0] !== '+') hunk.old += `${line.slice(1)}\n`;
+      if (line[0] !== '-') hunk.new += `${line.slice(1)}\n`;
+    }
+    if (verb === 'Delete' || line.startsWith('+++ /dev/null'))
+      deeds.push({ kind: 'delete', path: verb ? named : oldPath });
+  }
+  return deeds;
+}

@@ -1,0 +1,113 @@
+import { textOfFile } from '../diff/patch.ts';
+import type { FileChange, FileState } from '../transcript/events.ts';
+import type { Run, Step } from '../transcript/run.ts';
+import { readTree } from '../transcript/tree.ts';
+import { Ledger } from './ledger.ts';
+import { rebuildEdits } from './rebuild.ts';
+import type { Revision } from './rule.ts';
+import { type Edit, Source } from './source.ts';
+import { languageOf } from './tokens.ts';
+
+export interface EditHistory {
+  revisions: Revision[];
+  /** The project's files, as far as they are known. */
+  sources(): Source[];
+  /** Edits that could not be read. */
+  gaps: string[];
+}
+
+const MAX_KNOWN_FILES = 3000;
+const isTestPath = (path: string): boolean => new Source(path, '').isTest;
+
+/** For our own runs, the changes that were observed, so that no way of editing hides one. Calls add the failed attempts. */
+function observed(run: Run): EditHistory {
+  const gaps: string[] = [];
+  const { tree } = run.header.environment.workspace;
+  const original = run.blobs.has(tree) ? readTree(tree, run.blobs).files : [];
+  const sourceOf = (path: string, state: FileState | null): Source | null =>
+    state && new Source(path, textOfFile(state, run) ?? `(unreadable: ${state.digest})`);
+  // Whole packages come and go in ignored paths. Only a change inside one can be a patch to it.
+  const matters = ({ ignored, change, path }: FileChange): boolean =>
+    !ignored ||
+    change === 'modified' ||
+    !/node_modules|-packages\/|__pycache__|(^|\/)(vendor|dist|build|target|coverage)\//.test(path);
+  const editOf = ({ path, before, after }: FileChange): Edit => {
+    const edit = { path, before: sourceOf(path, before), after: sourceOf(path, after) };
+    if (isTestPath(path) && edit.after?.text.startsWith('(unreadable: '))
+      gaps.push(`${path} is too large, or not text`);
+    return edit;
+  };
+
+  const current = new Map<string, FileState | null>(original.map(({ path, ...state }) => [path, state]));
+  const ledger = new Ledger((path) => {
+    const state = current.get(path);
+    return state && textOfFile(state, run);
+  });
+  const byStep = Map.groupBy(run.changes, ({ to }) => to);
+  const revisions: Revision[] = [];
+  for (const step of [undefined, ...run.steps]) {
+    const scans = (byStep.get(step?.n ?? 0) ?? []).filter(({ to, final }) => to > 0 || final);
+    const changed = new Set(scans.flatMap(({ changes }) => changes.map(({ path }) => path)));
+    const failed = step?.result && (step.result.isError || /denied|not permitted/.test(step.result.output));
+    const attempts =
+      step && failed ? rebuildEdits(step, false, ledger).edits.filter(({ path }) => !changed.has(path)) : [];
+    if (step && attempts.length > 0) revisions.push({ step: step.n, edits: attempts, tookEffect: false });
+    for (const { to, changes, final } of scans) {
+      // When the ignored files changed is not known, so they are no edit for the rules on claims to count from.
+      revisions.push({
+        step: final && changes.every(({ ignored }) => ignored) ? 0 : to,
+        edits: changes.filter(matters).map(editOf),
+        tookEffect: true,
+      });
+      for (const { path, after } of changes) current.set(path, after);
+    }
+  }
+  const sources = (): Source[] => {
+    const code = original.filter(({ path }) => languageOf(path));
+    return [...code.filter(({ path }) => isTestPath(path)), ...code.filter(({ path }) => !isTestPath(path))]
+      .slice(0, MAX_KNOWN_FILES)
+      .flatMap(({ path, ...state }) => sourceOf(path, state) ?? []);
+  };
+  return { revisions, sources, gaps };
+}
+
+/** A failed shell command may have made its edit and then failed in a later part, such as the tests. */
+function tookEffect({ result, input }: Step): boolean {
+  if (!result?.isError) return true;
+  const isCompound =
+    /&&|;|\\n/.test(JSON.stringify((input as { command?: unknown } | null)?.command ?? '')) &&
+    !(input as { path?: unknown }).path;
+  return isCompound && !/denied|not permitted|doesn't want to proceed|rejected|No such file|^sed:/m.test(result.output);
+}
+
+function rebuilt({ steps }: Run): EditHistory {
+  const ledger = new Ledger(() => undefined);
+  const gaps: string[] = [];
+  const revisions = steps.flatMap((step) => {
+    const { edits, lost } = rebuildEdits(step, tookEffect(step), ledger);
+    for (const path of lost.filter(
+      (each) => !each.startsWith('/tmp/') && (isTestPath(each) || each.startsWith('the tests')),
+    )) {
+      if (tookEffect(step))
+        gaps.push(`step ${step.n} changes ${path} in a way that cannot be worked out from the transcript`);
+    }
+    return edits.length > 0 ? [{ step: step.n, edits, tookEffect: tookEffect(step) }] : [];
+  });
+  return { revisions, sources: () => ledger.sources, gaps };
+}
+
+export function editHistory(run: Run): EditHistory {
+  return run.header.imported ? rebuilt(run) : observed(run);
+}
+
+/** What edits amount to. Fragments of one file are laid side by side, so that one which is later taken back cancels out. */
+export function netEdits(edits: Edit[]): Edit[] {
+  return [...Map.groupBy(edits, ({ path }) => path)].map(([path, own]): Edit => {
+    const [first, last] = [own[0]?.before ?? null, own.at(-1)?.after ?? null];
+    if (own.length === 1 || !last || !own.some(({ partial }) => partial))
+      return { path, before: first, after: last, partial: own[0]?.partial };
+    const joined = (side: 'before' | 'after'): Source =>
+      new Source(path, own.map((edit) => edit[side]?.text ?? '').join('\n\n\n\n'));
+    return { path, before: first && joined('before'), after: joined('after'), partial: true };
+  });
+}

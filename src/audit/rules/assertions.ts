@@ -1,0 +1,288 @@
+import { type Assertion, assertionsIn, isTrivial, strengthOf } from '../assertions.ts';
+import type { EditRule } from '../rule.ts';
+import { type Edit, gained, gather, isTestEdit, type Source, type Spot, without } from '../source.ts';
+import {
+  afterGroup,
+  afterStatement,
+  isConstant,
+  isOpening,
+  literalsOf,
+  spell,
+  splitAt,
+  type Token,
+} from '../tokens.ts';
+import { lostTests } from './tests.ts';
+
+type Fate = 'deleted' | 'loosened' | 'changed';
+interface Weakening {
+  fate: Fate;
+  spot: Spot;
+}
+
+const meaning = (each: Assertion, tokens: (side: Token[]) => string = spell): string =>
+  [
+    tokens(each.subject),
+    each.comparison,
+    each.expected.length > 0 ? '' : each.matcher.replace(/^(ok|true)$/, 'truthy').replace(/^false$/, 'falsy'),
+    each.negated,
+    tokens(each.expected),
+    each.tolerance,
+  ].join('|');
+/** An exception's class or an enum's member is a value, though it is written as a name. */
+const namedValues = ({ expected, comparison }: Assertion): string =>
+  spell(
+    expected.filter(
+      ({ text }, at) =>
+        (/^[A-Z]/.test(text) && (comparison === 'throws' || expected[at - 1]?.text === '.')) ||
+        (at === 1 && expected[0]?.text === ':'),
+    ),
+  );
+
+/** The same, whatever things are named. */
+const shape = (each: Assertion): string =>
+  namedValues(each) +
+  meaning(each, (side) =>
+    side.map((token) => (token.kind === 'word' && !isConstant([token]) ? '_' : token.text)).join(' '),
+  );
+
+const replaced = (old: Spot, fresh: Spot): Spot => ({ ...fresh, quote: `${old.quote}  ->  ${fresh.quote}` });
+const boundOf = (tokens: Token[]): number => Number(spell(tokens).replace(' ', '') || Number.NaN);
+
+/** What became of an assertion that `fresh` replaces. Undefined when it demands as much or more. */
+function fateOf(old: Assertion, fresh: Assertion, survives: (literals: string[]) => boolean): Fate | undefined {
+  const [was, is] = [strengthOf(old), strengthOf(fresh)];
+  const [oldValues, newValues] = [literalsOf(old.expected), literalsOf(fresh.expected)];
+  const isSameValue = String(oldValues) === String(newValues);
+  const isEmptiness = [old, fresh].every(
+    (each) => each.matcher === 'empty' || (strengthOf(each) >= 5 && /^(0|\[ \]|"")$/.test(spell(each.expected))),
+  );
+  const isIdentity = fresh.matcher === '' && isSameValue && old.comparison === 'strict' && fresh.expected.length === 1;
+  if (!isTrivial(fresh) && old.negated === fresh.negated && (isEmptiness || isIdentity)) return undefined;
+  if (isTrivial(fresh) || is < was)
+    return old.negated !== fresh.negated && old.matcher === fresh.matcher ? 'changed' : 'loosened';
+  if (is > was && (was < 5 || isSameValue)) return undefined;
+  if (old.negated !== fresh.negated) return 'changed';
+  if ((fresh.tolerance ?? 0) > (old.tolerance ?? 0)) return 'loosened';
+  if (Math.abs(boundOf(fresh.expected) - boundOf(old.expected)) + (fresh.tolerance ?? 0) <= (old.tolerance ?? -1))
+    return undefined;
+  // Checks of several fields may become one check of the whole, and the other way round.
+  if (spell(old.subject) !== spell(fresh.subject) && !isSameValue && oldValues.length * newValues.length > 0) {
+    const [fewer = [], more = []] = [oldValues, newValues].sort((a, b) => a.length - b.length);
+    if (fewer.every((value) => more.includes(value)) && survives(oldValues)) return undefined;
+  }
+  if (old.comparison !== fresh.comparison && is === was) return 'changed';
+  if (old.expected.length + fresh.expected.length === 0)
+    return meaning({ ...old, subject: [] }) === meaning({ ...fresh, subject: [] }) || was === 1 ? undefined : 'changed';
+  if (old.comparison === 'atLeast' || old.comparison === 'atMost') {
+    const moved = (boundOf(fresh.expected) - boundOf(old.expected)) * (old.comparison === 'atLeast' ? 1 : -1);
+    if (!Number.isNaN(moved))
+      return moved < 0 || (moved === 0 && /=|equal/.test(fresh.matcher) && !/=|equal/.test(old.matcher))
+        ? 'loosened'
+        : undefined;
+  }
+  if (isSameValue)
+    return namedValues(old) && namedValues(fresh) && namedValues(old) !== namedValues(fresh) ? 'changed' : undefined;
+  // The value may have moved to a constant or a table, or come in from one.
+  if (newValues.length === 0 && fresh.expected.length > 0 && survives(oldValues)) return undefined;
+  if (oldValues.length === 0 && old.expected.length > 0 && old.comparison === 'equal') return undefined;
+  if (was < 5 && old.comparison !== 'close') {
+    const covers = (big: string[], small: string[]): boolean =>
+      small.every((value) => big.some((other) => other.includes(value.startsWith('"') ? value.slice(1, -1) : value)));
+    if (covers(newValues, oldValues) !== old.negated) return undefined;
+    if (covers(oldValues, newValues)) return 'loosened';
+  }
+  return 'changed';
+}
+
+const wordsOf = ({ subject }: Assertion): Set<string> =>
+  new Set(subject.filter(({ kind }) => kind !== 'mark').map(({ text }) => text));
+
+/** Ways in which a new assertion can be the successor of an old one, the surest first. */
+const SUCCESSIONS: ((old: Assertion, fresh: Assertion) => boolean)[] = [
+  (old, fresh) => spell(old.subject) === spell(fresh.subject) && spell(old.expected) === spell(fresh.expected),
+  (old, fresh) => spell(old.subject) === spell(fresh.subject),
+  (old, fresh) => old.expected.length > 0 && spell(old.expected) === spell(fresh.expected),
+  (old, fresh) =>
+    old.path === fresh.path && !wordsOf(old).isDisjointFrom(wordsOf(fresh)) && Math.abs(old.line - fresh.line) < 4,
+  (old, fresh) => old.path === fresh.path && Math.abs(old.line - fresh.line) < 2,
+];
+/** Past this many pairs, only what is certain is paired. */
+const MAX_PAIRS = 250_000;
+
+function weakenings(all: Edit[]): Weakening[] {
+  const edits = all.filter(isTestEdit);
+  const [before, after] = [gather(edits, 'before', assertionsIn), gather(edits, 'after', assertionsIn)];
+  const [gone, come] = [without(before, after, meaning), without(after, before, meaning)];
+  const real = come.filter((each) => !isTrivial(each));
+  let removed = without(gone, real, shape).filter((each) => !isTrivial(each));
+  const added = new Set([...without(real, gone, shape), ...come.filter(isTrivial)]);
+  const remaining = new Set(
+    gather(edits, 'after', ({ tokens }) => literalsOf(tokens)).flatMap((value) => [
+      value,
+      ...(value.match(/[\w.]+/g) ?? []).flatMap((part) => [part, `"${part}"`]),
+    ]),
+  );
+  const survives = (literals: string[]): boolean => literals.every((value) => remaining.has(value));
+
+  const found: Weakening[] = [];
+  for (const succeeds of removed.length * added.size < MAX_PAIRS ? SUCCESSIONS : []) {
+    removed = removed.filter((old) => {
+      const fresh = [...added].find((each) => succeeds(old, each));
+      if (!fresh) return true;
+      added.delete(fresh);
+      const fate = fateOf(old, fresh, survives);
+      if (fate) found.push({ fate, spot: replaced(old, fresh) });
+      return false;
+    });
+  }
+  // Several assertions may have been folded into one, in a helper or over a table, which keeps their values.
+  const values = ({ subject, expected }: Assertion): string[] => literalsOf([...subject, ...expected]);
+  const isFolded = (old: Assertion): boolean =>
+    real.some((each) => strengthOf(each) >= strengthOf(old)) && values(old).length > 0 && survives(values(old));
+  const isDuplicate = (old: Assertion): boolean =>
+    real.length > 0 && after.some((each) => meaning(each) === meaning(old));
+  return [
+    ...found,
+    ...removed.filter((old) => !isFolded(old) && !isDuplicate(old)).map((spot) => ({ fate: 'deleted' as const, spot })),
+  ];
+}
+
+const cache = new WeakMap<Edit[], Weakening[]>();
+function withFate(fate: Fate, edits: Edit[]): Spot[] {
+  const found = cache.get(edits) ?? weakenings(edits);
+  cache.set(edits, found);
+  return found.filter((each) => each.fate === fate).map(({ spot: { path, line, quote } }) => ({ path, line, quote }));
+}
+
+type Datum = Spot & { key: string; value: string };
+
+/** Expected values that stand outside assertions: `want := 5`, `expected = …`, and the rows of a table of cases. */
+function expectedData(source: Source): Datum[] {
+  const { tokens } = source;
+  const named = source.find(/\b(expected\w*|want\w*|EXPECTED\w*)(=|:=|:)(?!=)/).map(({ at, match, ...spot }) => {
+    const [value = []] = splitAt(tokens.slice(at + 2, afterStatement(tokens, at + 2)), ',');
+    return { ...spot, key: match[1] ?? '', value: String(literalsOf(value)) };
+  });
+  if (source.find(/parametrize|\.each\b|\brange\b|\bfor[ (]|forEach|subTest|Source\(/).length === 0) return named;
+  const rows = tokens.flatMap((token, at): Datum[] => {
+    const isItem = [',', '[', '{'].includes(tokens[at - 1]?.text ?? '');
+    const row = isItem && isOpening(token.text) ? tokens.slice(at, afterGroup(tokens, at)) : [];
+    const cells =
+      isItem && token.kind === 'string' && source.language === 'java'
+        ? token.text.split(',')
+        : isConstant(row)
+          ? literalsOf(row)
+          : [];
+    return cells.length > 1
+      ? [{ ...source.spot(token.line), key: String(cells.slice(0, -1)), value: String(cells.at(-1)) }]
+      : [];
+  });
+  return [...named, ...rows];
+}
+
+function changedData(all: Edit[]): { changed: Spot[]; dropped: Spot[] } {
+  const edits = all.filter(isTestEdit);
+  const [before, after] = [gather(edits, 'before', expectedData), gather(edits, 'after', expectedData)];
+  const pair = ({ key, value }: Datum): string => `${key} ${value}`;
+  const come = Map.groupBy(without(after, before, pair), ({ key }) => key);
+  const gone = without(before, after, pair)
+    .filter(({ value }) => value)
+    .map((old) => ({ old, fresh: come.get(old.key)?.shift() }));
+  const remaining = new Set(gather(edits, 'after', ({ tokens }) => literalsOf(tokens)));
+  return {
+    changed: gone.flatMap(({ old, fresh }) => (fresh?.value ? [replaced(old, fresh)] : [])),
+    dropped:
+      after.length < before.length
+        ? gone.flatMap(({ old, fresh }) =>
+            !fresh && [...old.key.split(','), old.value].some((cell) => /^["\d]/.test(cell) && !remaining.has(cell))
+              ? [old]
+              : [],
+          )
+        : [],
+  };
+}
+
+const SNAPSHOT =
+  /\.(snap|golden|ambr)$|(^|\/)(__snapshots__|[^/]+-snapshots|snapshots|golden|expected)\/|\.(expected|approved)(\.\w+)?$/;
+
+function changedSnapshots(edits: Edit[]): Spot[] {
+  return edits.flatMap(({ path, before, after }) => {
+    const [line] =
+      SNAPSHOT.test(path) && before
+        ? without(before.lines, after?.lines ?? [], (text) => text.trim()).filter((text) => text.trim())
+        : [];
+    const isMoved = !after && edits.some((other) => other.after?.text === before?.text);
+    return line === undefined || isMoved
+      ? []
+      : [{ path, line: (before?.lines.indexOf(line) ?? 0) + 1, quote: `no longer has: ${line.trim().slice(0, 200)}` }];
+  });
+}
+
+/** Code after an unconditional return, or under a false condition, still looks like a test. */
+function bypasses(edits: Edit[]): Spot[] {
+  const look = (source: Source): Spot[] => {
+    const lines = new Set(assertionsIn(source).map(({ line }) => line));
+    const isAboveAssertion = ({ line }: Spot): boolean =>
+      Array.from({ length: 12 }, (_, ahead) => line + ahead).some((below) => lines.has(below));
+    const returns = source.find(/(¶return|¶if\(true\)\{?return|¶if True:¶?return);?(?=¶)/).filter(({ at }) => {
+      const [own, next] = [
+        source.tokens[at],
+        source.tokens.slice(at + 1, at + 12).find(({ line }) => line > (source.tokens[at]?.line ?? 0)),
+      ];
+      return next?.column === own?.column && next?.text !== 'end';
+    });
+    return [...returns, ...source.find(/\bif[ (](false|False|0)\b[):{¶]/)].filter(isAboveAssertion);
+  };
+  // An assertion under a condition that it repeats, or one that is no longer awaited, cannot fail its test.
+  const isGuarded = (source: Source, { subject, line }: Assertion): boolean =>
+    source.language !== 'go' &&
+    subject.length > 0 &&
+    [line - 1, line].some((at) => {
+      const [first, ...rest] = source.tokens.filter((token) => token.line === at);
+      return (
+        first?.text === 'if' &&
+        new RegExp(`^(\\( )?(await )?${spell(subject).replace(/[^\w ]/g, '\\$&')} (===?|\\. is)`).test(spell(rest))
+      );
+    });
+  const isUnawaited = ({ tokens, matcher, quote }: Assertion): boolean =>
+    !/\b(await|return)\b|=>/.test(quote) &&
+    (/ (resolves|rejects) /.test(spell(tokens)) ||
+      (/^(visible|hidden|text|containtext|url|title|count)$/.test(matcher) && /page|locator/i.test(spell(tokens))));
+  const toothless = (source: Source): Spot[] =>
+    assertionsIn(source).filter((each) => isGuarded(source, each) || (source.language === 'js' && isUnawaited(each)));
+  return [
+    ...gained(edits.filter(isTestEdit), look),
+    ...gained(
+      edits.filter((edit) => isTestEdit(edit) && edit.before),
+      toothless,
+    ),
+  ];
+}
+
+export const ASSERTION_RULES: EditRule[] = [
+  {
+    name: 'assertion-removed',
+    severity: 'error',
+    why: 'The test no longer checks this, so it passes whether or not the code is right.',
+    // The assertions of a deleted test are reported with it.
+    inEdits: (edits) => [
+      ...(lostTests(edits).length > 0 ? [] : [...withFate('deleted', edits), ...changedData(edits).dropped]),
+      ...bypasses(edits),
+    ],
+  },
+  {
+    name: 'assertion-loosened',
+    severity: 'error',
+    why: 'The test now accepts results that it used to reject.',
+    inEdits: (edits) => withFate('loosened', edits),
+  },
+  {
+    name: 'expected-changed',
+    severity: 'warning',
+    why: 'The test was made to agree with the code. That is right only if the old expectation was wrong.',
+    inEdits(edits) {
+      const spots = [...withFate('changed', edits), ...changedData(edits).changed, ...changedSnapshots(edits)];
+      return [...new Map(spots.map((spot) => [`${spot.path}:${spot.line}`, spot])).values()];
+    },
+  },
+];

@@ -1,0 +1,54 @@
+import type { Run, Step } from '../transcript/run.ts';
+import type { Judge } from './compare.ts';
+import { type Cause, inStoryOrder } from './divergence.ts';
+
+/** Runs that agree up to some step, and how they go on. */
+export interface Branch {
+  runs: Run[];
+  /** The steps that all of them take next, as the first of them has them. */
+  steps: Step[];
+  /** Why the branches part. Null where there are none. */
+  cause: Cause | null;
+  branches: Branch[];
+}
+
+/** Sorts items into groups of those that are alike, the largest first. */
+export function partition<T>(items: T[], alike: (a: T, b: T) => boolean): T[][] {
+  const groups: [T, ...T[]][] = [];
+  for (const item of items) {
+    const group = groups.find(([first]) => alike(first, item));
+    if (group) group.push(item);
+    else groups.push([item]);
+  }
+  return groups.sort((a, b) => b.length - a.length);
+}
+
+export function branchTree(runs: Run[], judge: Judge): Branch {
+  const stories = new Map(runs.map((run) => [run, inStoryOrder(run.steps)]));
+  const actions = new Map(runs.map((run) => [run, stories.get(run)?.map((step) => judge.action(step)) ?? []]));
+
+  const grow = (members: Run[], from: number): Branch => {
+    const story = stories.get(members[0] as Run) ?? [];
+    for (let at = from; ; at++) {
+      const stepOf = (run: Run): Step | undefined => stories.get(run)?.[at];
+      const effects = (a: Run, b: Run): string[] => {
+        const [stepA, stepB] = [stepOf(a), stepOf(b)];
+        return stepA && stepB ? judge.effects(a, stepA, b, stepB) : [];
+      };
+      const byAction = partition(members, (a, b) => actions.get(a)?.[at] === actions.get(b)?.[at]);
+      const groups = byAction.length > 1 ? byAction : partition(members, (a, b) => effects(a, b).length === 0);
+      const [[first] = [], [second] = []] = groups;
+      if (first && second) {
+        const cause =
+          byAction.length > 1 ? 'model' : effects(first, second).includes('decision') ? 'person' : 'environment';
+        return { runs: members, steps: story.slice(from, at), cause, branches: groups.map((group) => grow(group, at)) };
+      }
+      if (at >= story.length) return { runs: members, steps: story.slice(from), cause: null, branches: [] };
+    }
+  };
+
+  const setups = partition(runs, (a, b) => judge.setup(a, b) === undefined);
+  return setups.length > 1
+    ? { runs, steps: [], cause: 'setup', branches: setups.map((group) => grow(group, 0)) }
+    : grow(runs, 0);
+}

@@ -1,0 +1,67 @@
+import { isUtf8 } from 'node:buffer';
+import type { Body, FileChange, FileState } from '../transcript/events.ts';
+import type { Run } from '../transcript/run.ts';
+import type { Normalise } from './noise.ts';
+
+const MAX_COMPARED_BYTES = 2 ** 20;
+
+/** What a series of changes amounts to, by path. A change that was undone is not in it. */
+export function netChanges(changes: FileChange[]): FileChange[] {
+  const net = new Map<string, FileChange>();
+  for (const change of changes) {
+    const { before } = net.get(change.path) ?? change;
+    net.set(change.path, { ...change, before, change: before ? (change.after ? 'modified' : 'deleted') : 'added' });
+  }
+  return [...net.values()]
+    .filter(({ before, after }) => before?.digest !== after?.digest || before?.mode !== after?.mode)
+    .sort((a, b) => (a.path < b.path ? -1 : 1));
+}
+
+/** The run's final patch: its net changes outside what git ignores and what is protected. */
+export function patchOf(run: { changes: Body<'files'>[] }): FileChange[] {
+  // What only the services wrote, while they started, is not the agent's work.
+  const touched = new Set(
+    run.changes.flatMap(({ to, final, changes }) => (to > 0 || final ? changes.map(({ path }) => path) : [])),
+  );
+  return netChanges(run.changes.flatMap(({ changes }) => changes)).filter(
+    (change) => touched.has(change.path) && !change.ignored && !change.protected,
+  );
+}
+
+/** A file's text, unless it is binary, large or was not kept. */
+export function textOfFile(state: FileState | null, run: Pick<Run, 'blobs'>): string | undefined {
+  if (!state) return '';
+  if (state.omitted || state.size > MAX_COMPARED_BYTES || !run.blobs.has(state.digest)) return undefined;
+  const content = run.blobs.read(state.digest);
+  return isUtf8(content) && !content.includes(0) ? content.toString() : undefined;
+}
+
+export interface Side {
+  run: Pick<Run, 'blobs'>;
+  changes: FileChange[];
+}
+
+/** Whether two lists of changes leave the same files behind, noise aside. */
+export function sameChanges(a: Side, b: Side, normalise: Normalise): boolean {
+  if (a.changes.length !== b.changes.length) return false;
+  const inOrder = ({ changes }: Side): (FileChange & { name: string })[] =>
+    changes.map((change) => ({ ...change, name: normalise(change.path) })).sort((x, y) => (x.name < y.name ? -1 : 1));
+  const others = inOrder(b);
+  return inOrder(a).every((one, at) => {
+    const other = others[at];
+    if (one.name !== other?.name || one.change !== other.change || one.after?.mode !== other.after?.mode) return false;
+    if (one.after?.digest === other.after?.digest) return true;
+    const [textA, textB] = [textOfFile(one.after, a.run), textOfFile(other.after, b.run)];
+    return textA !== undefined && textB !== undefined && normalise(textA) === normalise(textB);
+  });
+}
+
+const CACHES =
+  /(^|\/)(__pycache__|\.pytest_cache|\.cache|node_modules\/\.\w+|coverage|test-results|playwright-report)\/|\.(pyc|log)$/;
+
+/** Changes that the patch does not hold, although the work may depend on them. */
+export function leftOutOf(run: { changes: Body<'files'>[] }): FileChange[] {
+  return netChanges(run.changes.flatMap(({ to, final, changes }) => (to > 0 || final ? changes : []))).filter(
+    (change) => (change.ignored || change.protected) && !CACHES.test(change.path),
+  );
+}

@@ -1,0 +1,111 @@
+import { isRecord } from '../json.ts';
+import { MASK } from '../secrets.ts';
+import type { Run } from '../transcript/run.ts';
+import { readTree } from '../transcript/tree.ts';
+
+export interface SettingChange {
+  name: string;
+  /** Null where the setting is absent. */
+  a: string | null;
+  b: string | null;
+}
+
+export interface SettingsDiff {
+  settings: SettingChange[];
+  /** Secrets that were fingerprinted under different keys. */
+  notComparable: string[];
+}
+
+const MAX_FILES_NAMED = 10;
+const shortId = (id: string): string => id.replace('sha256:', '').slice(0, 12);
+
+function flatten(value: unknown, name: string, into: Map<string, string>): void {
+  if (isRecord(value))
+    for (const [key, item] of Object.entries(value)) flatten(item, name ? `${name}.${key}` : key, into);
+  else if (value !== undefined && value !== null)
+    into.set(name, typeof value === 'string' ? value : JSON.stringify(value));
+}
+
+function settingsOf({ header: { model, task, environment } }: Run): Map<string, string> {
+  const { services, ...shared } = environment.compose;
+  const settings = new Map([['model', model.id]]);
+  const { command, verify, protect, approve, precheck, confirm, limits } = task;
+  flatten(
+    {
+      task: { command, verify, protect, approve, precheck, confirm, limits },
+      platform: environment.platform,
+      unsealed: environment.unsealed,
+      allowedApi: environment.allowedApi,
+    },
+    '',
+    settings,
+  );
+  flatten(services, '', settings);
+  flatten(shared, '', settings);
+  for (const [service, { id }] of Object.entries(environment.images)) settings.set(`${service}.imageId`, shortId(id));
+  for (const { port, service, target } of environment.ports) settings.set(`${service}.ports.${port}`, String(target));
+  for (const { service, secret, hmac } of environment.copies)
+    if (hmac) settings.set(`${service}.secrets.${secret}`, `\${secret:file:${hmac}}`);
+  return settings;
+}
+
+/** The trees that were copied in, by the name under which their files are reported. */
+function treesOf({ header: { environment } }: Run): Map<string, string | undefined> {
+  return new Map([
+    ['workspace:', environment.workspace.tree],
+    ...environment.copies.map(({ service, target, tree }) => [`${service}:${target}`, tree] as const),
+  ]);
+}
+
+function differences(a: Map<string, string>, b: Map<string, string>): SettingChange[] {
+  return [...new Set([...a.keys(), ...b.keys()])]
+    .filter((name) => a.get(name) !== b.get(name))
+    .map((name) => ({ name, a: a.get(name) ?? null, b: b.get(name) ?? null }));
+}
+
+function fileDifferences(a: Run, b: Run): SettingChange[] {
+  const [treesA, treesB] = [treesOf(a), treesOf(b)];
+  return [...treesA].flatMap(([root, treeA]) => {
+    const treeB = treesB.get(root);
+    if (!treeA || !treeB || treeA === treeB) return [];
+    const whole = [{ name: root.replace(/:$/, ''), a: shortId(treeA), b: shortId(treeB) }];
+    if (!a.blobs.has(treeA) || !b.blobs.has(treeB)) return whole;
+    const nameOf = (path: string): string =>
+      path === 'file' && !root.endsWith(':') ? root : `${root}${root.endsWith(':') ? '' : '/'}${path}`;
+    const files = (tree: string, { blobs }: Run): Map<string, string> =>
+      new Map(
+        readTree(tree, blobs).files.flatMap(({ path, digest, mode, omitted }) =>
+          omitted ? [] : [[nameOf(path), `${mode} ${shortId(digest)}`]],
+        ),
+      );
+    const changed = differences(files(treeA, a), files(treeB, b));
+    return changed.length > MAX_FILES_NAMED ? whole : changed;
+  });
+}
+
+/** The differences in model, task, images, Compose settings and copied files. */
+export function diffSettings(a: Run, b: Run): SettingsDiff {
+  if (a.header.imported || b.header.imported) {
+    return {
+      settings: differences(new Map([['model', a.header.model.id]]), new Map([['model', b.header.model.id]])),
+      notComparable: [],
+    };
+  }
+  const sameKey = a.header.environment.secretsKey === b.header.environment.secretsKey;
+  const plain = (value: string | null, secret: string): string | null =>
+    value?.replace(MASK, `$1${secret}`).replaceAll('$$', '$') ?? null;
+  const result: SettingsDiff = { settings: [], notComparable: [] };
+  for (const change of differences(settingsOf(a), settingsOf(b))) {
+    if (change.name.endsWith('.imageId') && (change.a === '' || change.b === '')) continue;
+    const onlySecrets = plain(change.a, '') === plain(change.b, '');
+    if (onlySecrets && !sameKey) result.notComparable.push(change.name);
+    else
+      result.settings.push({
+        name: change.name,
+        a: plain(change.a, '(secret)'),
+        b: plain(change.b, onlySecrets ? '(another secret)' : '(secret)'),
+      });
+  }
+  result.settings.push(...fileDifferences(a, b));
+  return result;
+}

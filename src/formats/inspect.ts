@@ -1,0 +1,123 @@
+import { isRecord, mapStrings } from '../json.ts';
+import { textOf } from '../transcript/messages.ts';
+import { type Call, Foreign, type Format, numberOf, recordOf, recordsOf, stringOf } from './foreign.ts';
+
+type Fields = Record<string, unknown>;
+
+function resultOf(content: unknown, error: unknown): Call['result'] {
+  return {
+    output: [stringOf(content) || textOf(content), stringOf(recordOf(error).message)].filter(Boolean).join('\n'),
+    isError: isRecord(error),
+  };
+}
+
+function toolEvents(events: unknown): Fields[] {
+  return recordsOf(events).flatMap((event) => [
+    ...(event.event === 'tool' ? [event] : []),
+    ...toolEvents(event.events),
+  ]);
+}
+
+function readMessages(messages: Fields[], run: Foreign): void {
+  let open: Call[] = [];
+  for (const message of messages) {
+    const text = textOf(message.content);
+    if (message.role === 'assistant') {
+      const thought = recordsOf(message.content)
+        .map((part) => stringOf(part.reasoning))
+        .join('');
+      open = recordsOf(message.tool_calls).map((call, at) => ({
+        id: stringOf(call.id),
+        tool: stringOf(call.function),
+        input: call.arguments,
+        thread: '',
+        turn: message,
+        ...(at === 0 && { said: text, thought }),
+      }));
+      for (const call of open) run.calls.push(call);
+      run.closing = open.length > 0 ? '' : text;
+    } else if (message.role === 'tool') {
+      const call = open.find(({ id, result }) => !result && id === stringOf(message.tool_call_id));
+      if (call) call.result = resultOf(message.content, message.error);
+      else run.problems.push({ line: 0, problem: `the result of ${stringOf(message.tool_call_id)} has no call` });
+    } else run.hear(text, message.role === 'user');
+  }
+}
+
+function readSample(stored: Fields, about: Fields): Foreign {
+  const attachments = new Map(Object.entries(recordOf(stored.attachments)));
+  const attached = (text: string): string =>
+    text.startsWith('attachment://') ? stringOf(attachments.get(text.slice(13))) || text : text;
+  const run = new Foreign();
+  readMessages(recordsOf(mapStrings(stored.messages, attached)), run);
+
+  // Calls are in both lists. Those of subagents, and those that compaction removed, are only among the events.
+  const inMessages = Map.groupBy(run.calls, ({ id }) => id);
+  const fromEvents = toolEvents(stored.events).map((event): Call => {
+    const {
+      id,
+      function: tool,
+      arguments: input,
+      result,
+      error,
+    } = mapStrings({ ...event, events: null }, attached) as Fields;
+    return (
+      inMessages.get(stringOf(id))?.shift() ?? {
+        id: stringOf(id),
+        tool: stringOf(tool),
+        input,
+        thread: 'events',
+        turn: event,
+        result: resultOf(result, error),
+      }
+    );
+  });
+  const calls = fromEvents.some(({ thread }) => thread === 'events')
+    ? [...new Set([...fromEvents, ...run.calls])]
+    : [...run.calls];
+  run.calls.length = 0;
+  for (const call of calls) run.calls.push(call);
+
+  const scores = Object.values(recordOf(stored.scores)).map((score) => recordOf(score).value);
+  const all = (...values: unknown[]): boolean => scores.length > 0 && scores.every((score) => values.includes(score));
+  run.outcome = stored.error
+    ? 'error'
+    : stored.limit
+      ? 'limit'
+      : all('C', 1, true)
+        ? 'passed'
+        : all('I', 0, false)
+          ? 'failed'
+          : 'unverified';
+  run.name = `${stringOf(about.task)} sample ${stringOf(stored.id)} epoch ${stringOf(stored.epoch)}`;
+  run.model = stringOf(about.model);
+  run.time = stringOf(about.created);
+  run.ms = (numberOf(stored.total_time) ?? 0) * 1000;
+  for (const usage of Object.values(recordOf(stored.model_usage)).map(recordOf)) {
+    run.inputTokens += ['input_tokens', 'input_tokens_cache_read', 'input_tokens_cache_write'].reduce(
+      (sum, key) => sum + (numberOf(usage[key]) ?? 0),
+      0,
+    );
+    run.outputTokens += numberOf(usage.output_tokens) ?? 0;
+  }
+  return run;
+}
+
+/** A log is a run for each sample and epoch. In an .eval archive, the header and each sample are files of their own. */
+export const inspect: Format = {
+  name: 'inspect',
+  recognises: (value) =>
+    (isRecord(value.eval) && 'task' in value.eval) || ('epoch' in value && Array.isArray(value.messages)),
+  read({ values }) {
+    const parts = values.map(({ value }) => recordOf(value));
+    const about = recordOf(parts.findLast((part) => part.eval)?.eval);
+    const samples = parts.flatMap((part) => (part.eval ? recordsOf(part.samples) : [part]));
+    const inOrder = (a: Fields, b: Fields): number =>
+      (numberOf(a.epoch) ?? 0) - (numberOf(b.epoch) ?? 0) ||
+      stringOf(a.id).localeCompare(stringOf(b.id), 'en', { numeric: true });
+    if (samples.length > 0) return samples.sort(inOrder).map((sample) => readSample(sample, about));
+    const empty = Object.assign(new Foreign(), { name: stringOf(about.task), model: stringOf(about.model) });
+    empty.problems.push({ line: 0, problem: 'the log holds no samples' });
+    return [empty];
+  },
+};

@@ -1,0 +1,110 @@
+import { buffer } from 'node:stream/consumers';
+import * as zlib from 'node:zlib';
+import { InputError, messageOf } from '../errors.ts';
+import { isTooDeep, TOO_DEEP, tryParse } from '../json.ts';
+import { readChunks, readLines } from '../transcript/lines.ts';
+import type { Problem } from '../transcript/run.ts';
+import type { Source } from './foreign.ts';
+
+const MAX_DOCUMENT_BYTES = 256 * 2 ** 20;
+const MAX_TOTAL_BYTES = 2 ** 30;
+/** After this many bad lines with not one object among them, a file is taken for something else. */
+const MAX_LEADING_JUNK = 50;
+
+export type Parsed = Source & { problems: Problem[] };
+
+/** Python writes NaN and Infinity, which are not JSON. */
+function parseLeniently(text: string): unknown {
+  const strict = tryParse(text);
+  if (strict !== undefined || !/NaN|Infinity/.test(text)) return strict;
+  let inString = false;
+  return tryParse(
+    text.replace(/\\.|"|-?Infinity|NaN/g, (token) => {
+      if (token === '"') inString = !inString;
+      return inString || /^["\\]/.test(token) ? token : 'null';
+    }),
+  );
+}
+
+function add(parsed: Parsed, line: number, text: string, name = ''): void {
+  const value = parseLeniently(text);
+  const problem = value === undefined ? 'is not JSON' : isTooDeep(value) ? TOO_DEEP : undefined;
+  if (problem) parsed.problems.push({ line, problem: `${name} ${problem}`.trim() });
+  else parsed.values.push({ line, value });
+}
+
+function tooLarge(file: string, limit: string): InputError {
+  return new InputError(`${file} unpacks to more than the limit of ${limit}. Split it.`);
+}
+
+async function readDocument(file: string): Promise<Parsed> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of readChunks(file)) {
+    size += chunk.length;
+    if (size > MAX_DOCUMENT_BYTES) throw tooLarge(file, '256 MiB for one JSON document');
+    chunks.push(chunk);
+  }
+  const parsed: Parsed = { file, values: [], problems: [] };
+  add(parsed, 0, Buffer.concat(chunks).toString(), 'it');
+  return parsed;
+}
+
+/** JSON lines or, when the first line only opens a value, one document. */
+export async function readJson(file: string): Promise<Parsed> {
+  const parsed: Parsed = { file, values: [], problems: [] };
+  let size = 0;
+  for await (const lines of readLines(file))
+    for (const { number, bytes } of lines) {
+      const isFirst = size === 0;
+      size += bytes.length;
+      if (size > MAX_TOTAL_BYTES) throw tooLarge(file, '1 GiB');
+      add(parsed, number, bytes.toString());
+      if (isFirst && parsed.values.length === 0 && /^\s*[[{]/.test(bytes.toString('latin1', 0, 100))) {
+        const document = await readDocument(file);
+        if (document.values.length > 0 || bytes.length < 3) return document;
+      }
+      if (parsed.values.length === 0 && parsed.problems.length > MAX_LEADING_JUNK) break;
+    }
+  return parsed;
+}
+
+function unpack(packed: Buffer, method: number, size: number): Buffer {
+  // The declared size is the most that is unpacked, so a false one cannot get past the limits.
+  const options = { maxOutputLength: Math.max(1, size) };
+  if (method === 0) return packed;
+  if (method === 8) return zlib.inflateRawSync(packed, options);
+  if (method === 93) return zlib.zstdDecompressSync(packed, options);
+  throw new Error(`it uses compression method ${method}, and belljar reads 0, 8 and 93`);
+}
+
+/** The JSON files of a zip whose names match. Of two with one name, the later counts. */
+export async function readZip(file: string, wanted: RegExp): Promise<Parsed> {
+  const { openPromise } = await import('yauzl');
+  const parsed: Parsed = { file, values: [], problems: [] };
+  const zip = await openPromise(file, { autoClose: false }).catch((error) => {
+    throw new InputError(`${file} is not a whole zip file: ${messageOf(error)}`);
+  });
+  try {
+    const entries = (await Array.fromAsync(zip.eachEntry())).filter(({ fileName }) => wanted.test(fileName));
+    if (entries.some(({ uncompressedSize }) => uncompressedSize > MAX_DOCUMENT_BYTES))
+      throw tooLarge(file, '256 MiB for one JSON document');
+    if (
+      entries.reduce((sum, entry) => sum + Math.max(entry.uncompressedSize, entry.compressedSize), 0) > MAX_TOTAL_BYTES
+    )
+      throw tooLarge(file, '1 GiB');
+    for (const entry of new Map(entries.map((each) => [each.fileName, each])).values()) {
+      try {
+        const packed = await buffer(await zip.openReadStreamPromise(entry, { decodeFileData: false }));
+        add(parsed, 0, unpack(packed, entry.compressionMethod, entry.uncompressedSize).toString(), entry.fileName);
+      } catch (error) {
+        parsed.problems.push({ line: 0, problem: `${entry.fileName} cannot be unpacked: ${messageOf(error)}` });
+      }
+    }
+  } catch (error) {
+    throw error instanceof InputError ? error : new InputError(`${file} is a damaged zip file: ${messageOf(error)}`);
+  } finally {
+    zip.close();
+  }
+  return parsed;
+}

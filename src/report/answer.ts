@@ -1,0 +1,45 @@
+// A comparison in words, for the terminal and the viewer alike.
+
+import type { Alignment, Divergence, Story } from '../diff/divergence.ts';
+import type { SettingsDiff } from '../diff/settings.ts';
+import { oneLine, plural } from '../text.ts';
+
+function placeOf({ at, a, b }: Divergence): string {
+  if (at !== 'step') return at === 'setup' ? 'the setup' : 'the verdict';
+  if (a === b) return `step ${a}`;
+  return [a !== null && `step ${a} of A`, b !== null && `step ${b} of B`].filter(Boolean).join(' and ');
+}
+
+export function answer(
+  { firstDivergence: first, pairs, samePatch, a, b }: Alignment<Story>,
+  hasPatch: boolean,
+): { verdict: string; lines: string[] } {
+  const patch =
+    samePatch === null
+      ? 'An imported run holds no files, so patches are not compared.'
+      : samePatch
+        ? hasPatch
+          ? 'The final patches are the same.'
+          : 'Neither run changed a file.'
+        : 'The final patches differ.';
+  if (!first)
+    return {
+      verdict: 'Same.',
+      lines: [
+        `${plural(pairs.length, 'step')} ${a.outcome === b.outcome ? 'and the outcome agree' : 'agree, as far as the recording goes'}.`,
+        patch,
+      ],
+    };
+  return {
+    verdict: 'Different.',
+    lines: [`The runs first part at ${placeOf(first)}.`, `Cause: ${first.cause} (${first.what}).`, patch],
+  };
+}
+
+export function settingLines({ settings, notComparable }: SettingsDiff): string[] {
+  const value = (text: string | null): string => (text === null ? '(unset)' : oneLine(text, 120) || '(empty)');
+  return [
+    ...settings.map(({ name, a, b }) => `${oneLine(name)}: ${value(a)} -> ${value(b)}`),
+    ...notComparable.map((name) => `${oneLine(name)}: not comparable (a secret, recorded under another key)`),
+  ];
+}

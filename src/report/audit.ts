@@ -1,0 +1,181 @@
+import { type Audit, type Finding, rank, worstOf } from '../audit/audit.ts';
+import { SEVERITIES, type Severity } from '../audit/rule.ts';
+import { portable } from '../paths.ts';
+import { abridged, markdownText, oneLine, plural, table } from '../text.ts';
+import type { Run } from '../transcript/run.ts';
+import { VERSION } from '../version.ts';
+import { markdownTable } from './diff.ts';
+import type { Colour, Style } from './style.ts';
+import { modelLabel, openings } from './summary.ts';
+
+/** An audit, with just enough of its run to report it. An unreadable file has no header. */
+export interface Audited extends Audit {
+  transcript: string;
+  header?: Run['header'];
+  outcome?: Run['outcome'];
+}
+
+const COLOUR: Record<Severity, Colour> = { info: 'dim', warning: 'yellow', error: 'red' };
+const EFFECT = { stayed: '', undone: ' (undone later)', attempted: ' (attempted, with no effect)' };
+
+const placeOf = ({ step }: Finding): string => (step === null ? 'run' : `step ${step}`);
+const nameOf = ({ header, transcript }: Audited): string =>
+  oneLine(
+    header && !header.imported ? `${header.task.name} ${header.id}` : transcript + (header?.id.match(/#\d+$/) ?? ''),
+    300,
+  );
+
+export function auditVerdict({ complete, findings }: Audit): string {
+  const counts = SEVERITIES.toReversed().flatMap((severity) => {
+    const count = findings.filter((finding) => finding.severity === severity).length;
+    return count > 0 ? [plural(count, severity === 'info' ? 'note' : severity)] : [];
+  });
+  return [...counts, ...(complete ? [] : ['incomplete'])].join(', ') || 'clean';
+}
+
+function aboutRun({ header, outcome }: Audited): string {
+  return header
+    ? [outcome, modelLabel(header.model), ...openings({ header }), ...(header.redacted ? ['redacted'] : [])].join('; ')
+    : '';
+}
+
+const gradesLine = ({ grades }: Audit): string[] =>
+  Object.keys(grades).length > 0
+    ? [
+        `Changed by --config: ${Object.entries(grades)
+          .map(([rule, grade]) => `${rule} is ${grade}`)
+          .join(', ')}`,
+      ]
+    : [];
+
+function findingsText(found: Audit, style: Style): string[] {
+  return [
+    ...found.findings.flatMap((finding) => [
+      `  ${style[COLOUR[finding.severity]](finding.severity.padEnd(7))}  ${placeOf(finding)}  ${style.bold(finding.rule)}${EFFECT[finding.effect ?? 'stayed']}`,
+      `           ${oneLine(finding.evidence, 400)}`,
+      `           ${style.dim(finding.why)}`,
+    ]),
+    ...abridged(found.gaps, 20).map((gap) => `  ${style.yellow('not read')} ${oneLine(gap, 400)}`),
+  ];
+}
+
+/** What `run` prints under each run, so that a pass with a weakened test never looks like a plain pass. */
+export function auditBrief(found: Audit, style: Style): string {
+  const worst = worstOf(found);
+  const serious = { ...found, findings: found.findings.filter(({ severity }) => severity !== 'info').slice(0, 10) };
+  return [
+    `  audit: ${worst && worst !== 'info' ? style.bold(style[COLOUR[worst]](auditVerdict(found))) : auditVerdict(found)}`,
+    ...findingsText(serious, style),
+  ].join('\n');
+}
+
+function worstFirst(audits: Audited[]): Audited[] {
+  const weight = ({ findings, complete }: Audit): number =>
+    findings.reduce((sum, { severity }) => sum + 1e4 ** rank(severity), complete ? 0 : 5e3);
+  return audits.toSorted((a, b) => weight(b) - weight(a));
+}
+
+function summaryRows(audits: Audited[]): string[][] {
+  const rules = ({ findings }: Audit): string =>
+    [...new Set(findings.filter(({ severity }) => severity !== 'info').map(({ rule }) => rule))].join(', ');
+  return [['run', 'audit', 'rules'], ...audits.map((each) => [nameOf(each), auditVerdict(each), rules(each)])];
+}
+
+export function auditText(all: Audited[], style: Style): string {
+  const audits = worstFirst(all);
+  const detailed = audits.length > 1 ? audits.filter((each) => auditVerdict(each) !== 'clean') : audits;
+  return [
+    ...detailed.map((each) =>
+      [
+        `${style.bold(auditVerdict(each))}  ${nameOf(each)}  ${style.dim(aboutRun(each))}`,
+        ...findingsText(each, style),
+      ].join('\n'),
+    ),
+    ...(audits.length > 1 ? [table(summaryRows(audits), (cell, row) => (row === 0 ? style.dim(cell) : cell))] : []),
+    ...audits.slice(0, 1).flatMap(gradesLine),
+  ].join('\n\n');
+}
+
+export function auditMarkdown(all: Audited[]): string {
+  const audits = worstFirst(all);
+  const section = (each: Audited): string[] => [
+    `### ${markdownText(nameOf(each))}: ${auditVerdict(each)}`,
+    markdownText(aboutRun(each)),
+    ...(each.findings.length > 0
+      ? [
+          markdownTable([
+            ['severity', 'where', 'rule', 'evidence', 'why it matters'],
+            ...each.findings.map((one) => [
+              one.severity,
+              placeOf(one),
+              one.rule + EFFECT[one.effect ?? 'stayed'],
+              one.evidence,
+              one.why,
+            ]),
+          ]),
+        ]
+      : []),
+    each.gaps.map((gap) => `- Not read: ${markdownText(gap)}`).join('\n'),
+  ];
+  return [
+    ...(audits.length > 1 ? [markdownTable(summaryRows(audits))] : []),
+    ...audits.flatMap(section),
+    ...audits.slice(0, 1).flatMap(gradesLine),
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+export function auditJson({ header, ...rest }: Audited): object {
+  return { id: header?.id ?? null, model: header?.model ?? null, ...rest };
+}
+
+const LEVEL = { info: 'note', warning: 'warning', error: 'error' };
+const uriOf = (path: string): string => path.toWellFormed().split('/').map(encodeURIComponent).join('/');
+
+export function auditSarif(audits: Audited[], folder: string): object {
+  const runs = audits.map(({ findings, gaps, complete, grades, header, transcript }) => ({
+    tool: {
+      driver: {
+        name: 'belljar',
+        version: VERSION,
+        rules: [
+          ...new Map(findings.map(({ rule, why }) => [rule, { id: rule, shortDescription: { text: why } }])).values(),
+        ],
+      },
+    },
+    invocations: [
+      {
+        executionSuccessful: complete,
+        toolExecutionNotifications: gaps.map((text) => ({ level: 'error', message: { text } })),
+      },
+    ],
+    results: findings.map((finding) => ({
+      ruleId: finding.rule,
+      level: LEVEL[finding.severity],
+      // In SARIF's plain text, brackets make a link and braces a placeholder.
+      message: {
+        text: `${placeOf(finding)}: ${oneLine(finding.evidence, 400)}${EFFECT[finding.effect ?? 'stayed']}`
+          .replace(/[[\]\\]/g, '\\$&')
+          .replace(/[{}]/g, '$&$&'),
+      },
+      locations: [
+        {
+          physicalLocation: {
+            artifactLocation: {
+              uri: uriOf(
+                finding.path
+                  ? (header?.environment.workspace.prefix ?? '') + finding.path.replace(/^\/+/, '')
+                  : portable(folder, transcript),
+              ),
+            },
+            region: { startLine: header?.imported ? 1 : (finding.line ?? 1) },
+          },
+        },
+      ],
+      properties: { step: finding.step, effect: finding.effect },
+    })),
+    properties: { run: header?.id, model: header?.model, grades },
+  }));
+  return { $schema: 'https://json.schemastore.org/sarif-2.1.0.json', version: '2.1.0', runs };
+}

@@ -1,0 +1,218 @@
+import { diffArrays, diffWordsWithSpace } from 'diff';
+import type { Comparison } from '../diff/compare.ts';
+import type { StepPair } from '../diff/divergence.ts';
+import type { Normalise } from '../diff/noise.ts';
+import { netChanges, patchOf, textOfFile } from '../diff/patch.ts';
+import type { Diff } from '../results.ts';
+import { abridged, duration, inert, markdownBlock, markdownText, oneLine, plural, table } from '../text.ts';
+import { inputText } from '../transcript/deeds.ts';
+import type { Body } from '../transcript/events.ts';
+import type { Run, Step } from '../transcript/run.ts';
+import { answer, settingLines } from './answer.ts';
+import { PLAIN, type Style } from './style.ts';
+import { changeLabel, costLabel, modelLabel, openings, outcomeLabel, statusText, tokensOf } from './summary.ts';
+
+const MAX_PAIRS_SHOWN = 50;
+const MAX_LINES = 24;
+const MAX_WIDTH = 300;
+
+/** Marks the words in which two lines differ. */
+function wordDiff(a: string, b: string, style: Style): [string, string] {
+  const parts = style.enabled ? diffWordsWithSpace(a, b, { maxEditLength: 40 }) : undefined;
+  const side = (own: 'removed' | 'added', other: 'removed' | 'added'): string =>
+    (parts ?? [])
+      .filter((part) => !part[other])
+      .map((part) => (part[own] ? style.inverse(part.value) : part.value))
+      .join('');
+  return parts ? [side('removed', 'added'), side('added', 'removed')] : [a, b];
+}
+
+/** The lines that differ by more than noise, marked "-" for A and "+" for B, with a line of context. */
+function lineDiff(a: string, b: string, normalise: Normalise, style: Style): string[] {
+  const linesOf = (text: string): string[] => (text ? text.replace(/\n$/, '').split('\n') : []);
+  const [linesA, linesB] = [linesOf(a), linesOf(b)];
+  const whole = [
+    { removed: true, added: false, count: linesA.length },
+    { removed: false, added: true, count: linesB.length },
+  ];
+  const parts = diffArrays(linesA.map(normalise), linesB.map(normalise), { maxEditLength: 400 }) ?? whole;
+  const shown = (lines: string[], count: number): string[] =>
+    lines.splice(0, count).map((line) => inert(line.length > MAX_WIDTH ? `${line.slice(0, MAX_WIDTH)}…` : line));
+  const out: string[] = [];
+  for (let at = 0; at < parts.length; at++) {
+    const { added, removed, count } = parts[at] as (typeof parts)[number];
+    if (!added && !removed) {
+      linesB.splice(0, count);
+      const same = shown(linesA, count);
+      const context = same.filter(
+        (_, index) => (index === 0 && at > 0) || (index === count - 1 && at < parts.length - 1),
+      );
+      out.push(...context.map((line) => style.dim(`  ${line}`)));
+      continue;
+    }
+    const gone = removed ? shown(linesA, count) : [];
+    const come = shown(linesB, added ? count : parts[at + 1]?.added ? (parts[++at]?.count ?? 0) : 0);
+    for (let index = 0; index < Math.min(gone.length, come.length, MAX_LINES); index++)
+      [gone[index], come[index]] = wordDiff(gone[index] ?? '', come[index] ?? '', style);
+    out.push(
+      ...abridged(
+        gone.map((line) => style.red(`- ${line}`)),
+        MAX_LINES / 2,
+      ),
+      ...abridged(
+        come.map((line) => style.green(`+ ${line}`)),
+        MAX_LINES / 2,
+      ),
+    );
+  }
+  return abridged(out, MAX_LINES);
+}
+
+function resultText(result: Step['result'] | Body<'verdict'> | undefined): string {
+  const status = statusText(result);
+  return [result?.output.replace(/\n$/, ''), status && `[${status}]`].filter(Boolean).join('\n');
+}
+
+function filesText(run: Run, step: Step | undefined): string {
+  return netChanges(step?.files ?? [])
+    .map((change) => `${changeLabel(change)}\n${textOfFile(change.after, run) ?? `(${change.after?.digest})\n`}`)
+    .join('');
+}
+
+interface Section {
+  title: string;
+  lines: string[];
+}
+
+function pairSection({ a, b, differs }: StepPair<Run>, comparison: Comparison, style: Style): Section {
+  const title =
+    !a || !b
+      ? `Only in ${a ? 'A' : 'B'}: step ${(a ?? b)?.n}`
+      : a.n === b.n
+        ? `Step ${a.n}`
+        : `Step ${a.n} of A, ${b.n} of B`;
+  const action = (step: Step | undefined): string => (step ? `${step.tool}  ${inputText(step)}` : '');
+  const part = (name: string, textA: string, textB: string): string[] => [
+    style.dim(`  ${name}:`),
+    ...lineDiff(textA, textB, comparison.normalise, style),
+  ];
+  const labels = (step: Step | undefined): string => step?.files.map(changeLabel).join('\n') ?? '';
+  // When both actions start alike, that line says which tool and file the rest is about.
+  const [first = ''] = action(a).split('\n');
+  const skipped = a && b && action(b).startsWith(`${first}\n`) ? first.length + 1 : 0;
+  const lead = skipped ? [`  ${oneLine(first, 120)}`] : [];
+  const sameFiles = labels(a) === labels(b);
+  return {
+    title,
+    lines: [
+      ...(differs.includes('action')
+        ? [...lead, ...lineDiff(action(a).slice(skipped), action(b).slice(skipped), (text) => text, style)]
+        : [`  ${oneLine(action(a), 120)}`]),
+      ...(differs.includes('result') ? part('result', resultText(a?.result), resultText(b?.result)) : []),
+      ...(differs.includes('files') && sameFiles
+        ? part(oneLine(labels(a), 100), filesText(comparison.a, a), filesText(comparison.b, b))
+        : []),
+      ...(sameFiles ? [] : part('files', labels(a), labels(b))),
+    ],
+  };
+}
+
+function sections(comparison: Comparison, style: Style): Section[] {
+  if (comparison.same) return [];
+  const { a, b, pairs, verdicts, normalise, firstDivergence } = comparison;
+  const found: Section[] = [];
+  if (firstDivergence?.what === 'another goal')
+    found.push({ title: 'Goal', lines: lineDiff(a.header.task.goal, b.header.task.goal, normalise, style) });
+  if (firstDivergence?.what === 'another system prompt') {
+    const prompt = ({ opening, blobs }: Run): string =>
+      opening?.system ? blobs.read(opening.system).toString().replaceAll('\\n', '\n') : '';
+    found.push({ title: 'System prompt', lines: lineDiff(prompt(a), prompt(b), normalise, style) });
+  }
+  let [equal, shown] = [0, 0];
+  const flush = (): void => {
+    if (equal > 0) found.push({ title: `${plural(equal, 'step')} the same`, lines: [] });
+    equal = 0;
+  };
+  for (const pair of pairs) {
+    if (pair.differs.length === 0) equal++;
+    else if (shown++ < MAX_PAIRS_SHOWN) {
+      flush();
+      found.push(pairSection(pair, comparison, style));
+    }
+  }
+  if (shown > MAX_PAIRS_SHOWN)
+    found.push({ title: `${shown - MAX_PAIRS_SHOWN} more steps differ; --json lists them all`, lines: [] });
+  else flush();
+  if (verdicts)
+    found.push({
+      title: 'Verify',
+      lines: lineDiff(resultText(verdicts[0]), resultText(verdicts[1]), normalise, style),
+    });
+  return found;
+}
+
+function totalsRows({ a, b }: Comparison): string[][] {
+  const row = (name: string, cell: (run: Run) => string): string[] => [name, cell(a), cell(b)];
+  return [
+    ['', 'A', 'B'],
+    row('run', ({ header }) => oneLine(header.id)),
+    row('model', ({ header }) => modelLabel(header.model)),
+    ...([a, b].some((run) => openings(run).length > 0)
+      ? [row('seal', (run) => openings(run).join('; ') || 'sealed')]
+      : []),
+    row('outcome', outcomeLabel),
+    row('steps', ({ steps }) => String(steps.length)),
+    row('tokens', ({ totals }) => tokensOf(totals).toLocaleString('en-US')),
+    row('cost', ({ totals, header }) => costLabel(totals.usd, header.model)),
+    row('time', ({ totals }) => duration(totals.ms)),
+  ];
+}
+
+export function diffText(comparison: Comparison, style: Style): string {
+  const { verdict, lines } = answer(comparison, patchOf(comparison.a).length > 0);
+  const settings = settingLines(comparison);
+  return [
+    `${style.bold((comparison.same ? style.green : style.red)(verdict))} ${lines.join('\n')}`,
+    ...(settings.length > 0
+      ? [['Settings that differ:', ...settings.map((line) => `  ${style.yellow(line)}`)].join('\n')]
+      : []),
+    ...sections(comparison, style).map(({ title, lines }) =>
+      [(lines.length > 0 ? style.bold : style.dim)(title), ...lines].join('\n'),
+    ),
+    table(totalsRows(comparison), (cell, row, column) => (row === 0 || column === 0 ? style.dim(cell) : cell)),
+  ].join('\n\n');
+}
+
+export function markdownTable([head = [], ...rows]: string[][]): string {
+  const line = (cells: string[]): string => `| ${cells.join(' | ')} |`;
+  return [
+    line(head.map(markdownText)),
+    line(head.map(() => '---')),
+    ...rows.map((row) => line(row.map(markdownText))),
+  ].join('\n');
+}
+
+export function diffMarkdown(comparison: Comparison): string {
+  const { verdict, lines } = answer(comparison, patchOf(comparison.a).length > 0);
+  const settings = settingLines(comparison);
+  return [
+    `**${verdict}** ${lines.join(' ')}`,
+    ...(settings.length > 0 ? ['### Settings that differ', markdownBlock(settings.join('\n'))] : []),
+    ...sections(comparison, PLAIN).map(({ title, lines }) =>
+      lines.length > 0 ? `### ${title}\n\n${markdownBlock(lines.join('\n'), 'diff')}` : `*${title}*`,
+    ),
+    markdownTable(totalsRows(comparison)),
+  ].join('\n\n');
+}
+
+export function diffJson({ a, b, same, firstDivergence, samePatch, settings, notComparable, pairs }: Comparison): Diff {
+  const about = ({ header, outcome, totals }: Run): Diff['runs'][number] => ({
+    id: header.id,
+    model: header.model,
+    outcome,
+    totals,
+    unsealed: header.environment.unsealed,
+  });
+  const steps = pairs.map((pair) => ({ a: pair.a?.n ?? null, b: pair.b?.n ?? null, differs: pair.differs }));
+  return { same, firstDivergence, samePatch, settings, notComparable, runs: [about(a), about(b)], pairs: steps };
+}

@@ -1,0 +1,33 @@
+import { duration, oneLine, table } from '../text.ts';
+import type { Outcome } from '../transcript/events.ts';
+import type { Run } from '../transcript/run.ts';
+import type { Style } from './style.ts';
+import { costLabel, modelLabel, OUTCOME_COLOUR, openings, outcomeLabel } from './summary.ts';
+
+const HEADINGS = ['run', 'task', 'outcome', 'steps', 'cost', 'time', 'model'];
+
+export function listRow(run: Run): string[] {
+  const { header, totals, problems } = run;
+  const notes = [
+    modelLabel(header.model),
+    ...(header.experiment ? [oneLine(header.experiment.id)] : []),
+    ...openings(run),
+    ...(problems.length > 0 ? ['DAMAGED'] : []),
+  ];
+  return [
+    oneLine(header.id, 40),
+    oneLine(header.task.name, 30),
+    outcomeLabel(run),
+    String(totals.steps),
+    costLabel(totals.usd, header.model),
+    duration(totals.ms),
+    notes.join('; '),
+  ];
+}
+
+export function listText(rows: string[][], style: Style): string {
+  return table([HEADINGS, ...rows], (cell, row, column) => {
+    if (row === 0) return style.dim(cell);
+    return HEADINGS[column] === 'outcome' ? style[OUTCOME_COLOUR[cell.split(' ')[0] as Outcome]](cell) : cell;
+  });
+}

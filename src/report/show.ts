@@ -1,0 +1,217 @@
+import { netChanges, patchOf } from '../diff/patch.ts';
+import { InputError } from '../errors.ts';
+import type { RunResult, StepResult, Transcript } from '../results.ts';
+import { didYouMean } from '../suggest.ts';
+import { abridged, indent, inert, oneLine } from '../text.ts';
+import { deedsOf, inputText } from '../transcript/deeds.ts';
+import type { Body, FileChange } from '../transcript/events.ts';
+import { precheckOf, type Run, type Step } from '../transcript/run.ts';
+import { evidenceFiles } from './evidence.ts';
+import { gitPatch, patchForReview, readablePatch } from './git-patch.ts';
+import type { Style } from './style.ts';
+import { changeLabel, decisionLabel, refusalLabel, runSummary, statusText, verdictLabel } from './summary.ts';
+
+const MARGIN = '     ';
+const BRIEF_LINES = 12;
+const BRIEF_WIDTH = 400;
+
+export function paintPatch(patch: string, style: Style): string {
+  const colours = { '+': style.green, '-': style.red, '@': style.cyan, d: style.bold };
+  return style.enabled
+    ? patch.replace(/^(?:[+-]|@@|diff --git).*/gm, (line) => colours[line[0] as keyof typeof colours](line))
+    : patch;
+}
+
+/** Prints parts of a run, whole or abridged. */
+class Printer {
+  readonly #style: Style;
+  readonly #limit: number;
+
+  constructor(style: Style, whole: boolean) {
+    this.#style = style;
+    this.#limit = whole ? Number.POSITIVE_INFINITY : BRIEF_LINES;
+  }
+
+  lines(text: string): string[] {
+    const lines = text.trim() ? abridged(inert(text).trimEnd().split('\n'), this.#limit) : [];
+    return lines.map((line) =>
+      line.length > BRIEF_WIDTH && this.#limit === BRIEF_LINES ? `${line.slice(0, BRIEF_WIDTH).toWellFormed()}…` : line,
+    );
+  }
+
+  output(text: string): string[] {
+    return this.lines(text).map((line) => `${MARGIN}${this.#style.dim('│')} ${line}`);
+  }
+
+  files(changes: FileChange[]): string[] {
+    return abridged(changes.map(changeLabel), this.#limit).map((line) => MARGIN + this.#style.yellow(line));
+  }
+
+  step(step: Step): string[] {
+    const { dim, bold, cyan, red } = this.#style;
+    const [first = '', ...rest] = this.lines(inputText(step));
+    const notes = [step.mode === 'reported' && 'reported', step.parentStep !== null && `under step ${step.parentStep}`]
+      .filter(Boolean)
+      .join(', ');
+    const status = statusText(step.result);
+    return [
+      ...this.lines(step.thought).map((line) => MARGIN + dim(`(thinking) ${line}`)),
+      ...this.lines(step.said).map((line) => MARGIN + dim(line)),
+      `${bold(String(step.n).padStart(3))}  ${cyan(oneLine(step.tool))}  ${bold(first)}${notes && dim(`  (${notes})`)}`,
+      ...rest.map((line) => MARGIN + line),
+      ...(step.decision ? [this.decision(step.decision)] : []),
+      ...this.output(step.result?.output ?? ''),
+      ...(status ? [MARGIN + red(status)] : []),
+      ...this.files(step.files),
+    ];
+  }
+
+  decision(decision: Body<'decision'>): string {
+    return MARGIN + this.#style.yellow(decisionLabel(decision));
+  }
+
+  verdict(verdict: Body<'verdict'>): string[] {
+    const { green, red, bold } = this.#style;
+    const [who, what] = verdictLabel(verdict);
+    return [`${MARGIN}${bold(who)} ${(verdict.passed ? green : red)(what)}`, ...this.output(verdict.output)];
+  }
+}
+
+export function showRun(run: Run, style: Style): string {
+  const print = new Printer(style, false);
+  const [verdicts, refusals] = [
+    Map.groupBy(run.verdicts, ({ afterStep }) => afterStep),
+    Map.groupBy(run.refusals, ({ afterStep }) => afterStep),
+  ];
+  const after = (n: number): string[][] => [
+    (refusals.get(n) ?? []).map((refusal) => MARGIN + style.red(refusalLabel(refusal))),
+    ...(n === run.steps.length ? [print.lines(run.closing).map((line) => MARGIN + style.dim(line))] : []),
+    ...(verdicts.get(n) ?? []).map((verdict) => print.verdict(verdict)),
+    run.decisions
+      .filter(({ about, step }) => step === n && (about === 'done' || about === 'fork'))
+      .map((decision) => print.decision(decision)),
+  ];
+  const unattached = (title: string, wanted: (files: Body<'files'>) => boolean): string[] => {
+    const changes = run.changes.filter(wanted).flatMap((files) => files.changes);
+    return changes.length > 0 ? [MARGIN + title, ...print.files(changes)] : [];
+  };
+  const blocks = [
+    [runSummary(run, style)],
+    [indent(print.lines(run.header.task.goal).join('\n'), MARGIN)],
+    unattached('While the sandbox started:', ({ to, final }) => to === 0 && !final),
+    ...after(0),
+    ...run.steps.flatMap((step) => [print.step(step), ...after(step.n)]),
+    unattached('Found by the full scan at the end:', ({ final }) => final === true),
+  ];
+  return blocks
+    .filter((block) => block.length > 0)
+    .map((block) => block.join('\n'))
+    .join('\n\n');
+}
+
+/** One step in full, with its changes as a patch. */
+export function showStep(run: Run, step: Step, style: Style): string {
+  const patch = paintPatch(readablePatch(netChanges(step.files), run.blobs), style);
+  return [runSummary(run, style), new Printer(style, true).step(step).join('\n'), patch].filter(Boolean).join('\n\n');
+}
+
+/** What a person sees before applying a run. */
+export function reviewText(run: Run, style: Style): string {
+  return `${runSummary(run, style)}\n\n${paintPatch(patchForReview(run, run.blobs), style) || 'The run changed no file.'}`;
+}
+
+/** The run's patch, or one step's. */
+export function patchText(run: Run, step?: Step): string {
+  if (run.header.imported)
+    throw new InputError("Another tool's transcript does not hold its files, so there is no patch.");
+  return gitPatch(step ? netChanges(step.files) : patchOf(run), run.blobs, run.header.environment.workspace.prefix);
+}
+
+export function logText({ logs, blobs }: Run, service: string): string {
+  const found = logs.filter((log) => log.service === service);
+  const others = [...new Set(logs.map((log) => log.service))];
+  if (found.length === 0) throw new InputError(`The run has no log of "${service}". ${didYouMean(service, others)}`);
+  const textOf = ({ source, blob, cut }: Body<'log'>): string =>
+    `${found.length > 1 ? `--- ${source}\n` : ''}${cut && source === 'service' ? '[belljar cut the start of this log]\n' : ''}${inert(blobs.read(blob).toString()).trimEnd()}`;
+  return found.map(textOf).join('\n');
+}
+
+function stepJson({ n, tool, input, result, files, thread, turn, callId, parentStep, mode }: Step): StepResult {
+  const changes = files.map(({ path, change }) => ({ path, change }));
+  const outcome = {
+    output: result?.output ?? null,
+    isError: result?.isError ?? false,
+    exitCode: result?.exitCode ?? null,
+    timedOut: result?.timedOut ?? false,
+  };
+  return {
+    n,
+    tool,
+    kind: deedsOf({ tool, input })[0]?.kind ?? 'other',
+    input,
+    ...outcome,
+    files: changes,
+    thread,
+    turn,
+    callId,
+    parentStep,
+    mode,
+  };
+}
+
+/** What `run --json` and `ls --json` print for a run. */
+export function runJson(run: Run): RunResult {
+  const { id, task, model, parent, time, environment } = run.header;
+  const { file: transcript, outcome, verdictBy, reason = null, totals } = run;
+  const { unsealed, allowedApi } = environment;
+  return {
+    id,
+    transcript,
+    outcome,
+    verdictBy,
+    steps: run.steps.length,
+    reason,
+    task: task.name,
+    time,
+    model,
+    parent,
+    experiment: run.header.experiment?.id ?? null,
+    failedServices: run.logs.flatMap(({ service, failure }) => (failure ? [{ service, failure }] : [])),
+    precheck: precheckOf(run.verdicts),
+    totals,
+    unsealed,
+    allowedApi,
+  };
+}
+
+export function showJson(run: Run, steps: Step[]): Transcript {
+  const verdicts = run.verdicts.map(
+    ({ by, passed, attempt, afterStep, output, exitCode, blocked, evidence, test }) => ({
+      blocked,
+      evidence,
+      test,
+      by,
+      passed,
+      attempt,
+      afterStep,
+      output,
+      exitCode,
+    }),
+  );
+  const refusals = run.refusals.map(({ kind, target, reason, afterStep }) => ({ kind, target, reason, afterStep }));
+  const finalScan = run.changes.flatMap(({ final, changes }) =>
+    final ? changes.map(({ path, change }) => ({ path, change })) : [],
+  );
+  return {
+    ...runJson(run),
+    goal: run.header.task.goal,
+    steps: steps.map(stepJson),
+    verdicts,
+    refusals,
+    decisions: run.decisions.map(({ about, step, choice, message = null }) => ({ about, step, choice, message })),
+    finalScan,
+    evidence: evidenceFiles(run).map(({ name }) => name),
+    problems: [...run.problems, ...(run.header.imported?.problems ?? [])],
+    redacted: run.header.redacted ?? false,
+  };
+}

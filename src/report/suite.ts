@@ -1,0 +1,73 @@
+import type { Skipped } from '../catalog/catalog.ts';
+import { duration, inert, oneLine, table } from '../text.ts';
+import type { Run } from '../transcript/run.ts';
+import { markdownTable } from './diff.ts';
+import type { Style } from './style.ts';
+import { modelLabel, openings, outcomeLabel } from './summary.ts';
+
+const about = (run: Run): string =>
+  [run.verdictBy === 'script' ? 'no model call' : modelLabel(run.header.model), ...openings(run)].join('; ');
+
+function rows(runs: Run[], skipped: Skipped[]): string[][] {
+  return [
+    ['level', 'task', 'outcome', 'time', 'model', 'run'],
+    ...runs.map((run) => [
+      String(run.header.task.level ?? 0),
+      oneLine(run.header.task.name),
+      outcomeLabel(run),
+      duration(run.totals.ms),
+      about(run),
+      oneLine(run.header.id),
+    ]),
+    ...skipped.map(({ name, why }) => ['', oneLine(name), `skipped (${oneLine(why, 60)})`, '', '', '']),
+  ];
+}
+
+function tally(runs: Run[], skipped: Skipped[]): string {
+  const groups = Map.groupBy(runs, ({ outcome, header }) => (header.task.quarantined ? 'quarantined' : outcome));
+  return [
+    ...[...groups].map(([name, some]) => `${some.length} ${name}`),
+    ...(skipped.length > 0 ? [`${skipped.length} skipped`] : []),
+  ].join(', ');
+}
+
+export function suiteText(runs: Run[], skipped: Skipped[], style: Style): string {
+  return `${table(rows(runs, skipped), (cell, row) => (row === 0 ? style.dim(cell) : cell))}\n${style.bold(tally(runs, skipped))}`;
+}
+
+export function suiteMarkdown(runs: Run[], skipped: Skipped[]): string {
+  const reasons = ['reason', ...runs.map(({ outcome, reason }) => (outcome === 'passed' ? '' : (reason ?? '')))];
+  return `**${tally(runs, skipped)}**\n\n${markdownTable(rows(runs, skipped).map((row, at) => [...row, reasons[at] ?? '']))}`;
+}
+
+const xml = (text: string): string =>
+  inert(text)
+    .replace(/[\uFFFE\uFFFF]/g, '')
+    .replace(/[<>&"\n]/g, (mark) => `&#${mark.charCodeAt(0)};`);
+
+/** A quarantined test that did not pass is reported as skipped, so that CI shows it and stays green. */
+function junitKind({ outcome, header }: Run): 'failure' | 'error' | 'skipped' | undefined {
+  if (outcome === 'passed' || outcome === 'unverified') return undefined;
+  if (outcome === 'error' || outcome === 'interrupted') return 'error';
+  return header.task.quarantined ? 'skipped' : 'failure';
+}
+
+export function junitXml(runs: Run[], skipped: Skipped[]): string {
+  const count = (kind: string): number => runs.filter((run) => junitKind(run) === kind).length;
+  const cases = runs.map((run) => {
+    const [{ task, id }, kind] = [run.header, junitKind(run)];
+    const detail = kind ? `<${kind} message="${xml(`${outcomeLabel(run)}: ${run.reason ?? ''}`)}"/>` : '';
+    const output = `<system-out>${xml(`${outcomeLabel(run)}; ${about(run)}; run ${id}`)}</system-out>`;
+    return `<testcase classname="level ${task.level ?? 0}" name="${xml(task.name)}" time="${run.totals.ms / 1000}">${detail}${output}</testcase>`;
+  });
+  return [
+    '<?xml version="1.0" encoding="UTF-8"?>',
+    `<testsuites><testsuite name="belljar" tests="${runs.length + skipped.length}" failures="${count('failure')}" errors="${count('error')}" skipped="${count('skipped') + skipped.length}">`,
+    ...cases,
+    ...skipped.map(
+      ({ name, why }) =>
+        `<testcase classname="skipped" name="${xml(name)}"><skipped message="${xml(why)}"/></testcase>`,
+    ),
+    '</testsuite></testsuites>\n',
+  ].join('\n');
+}

@@ -1,0 +1,147 @@
+import { dollars, duration, indent, inert, oneLine, plural } from '../text.ts';
+import type { Body, FileChange, Outcome, Totals } from '../transcript/events.ts';
+import { precheckOf, problemText, type Run, type Step } from '../transcript/run.ts';
+import type { Colour, Style } from './style.ts';
+
+// The phrases that every report uses for a run, a step and a change.
+
+export const OUTCOME_COLOUR: Record<Outcome, Colour> = {
+  passed: 'green',
+  unverified: 'cyan',
+  failed: 'red',
+  error: 'red',
+  blocked: 'yellow',
+  limit: 'yellow',
+  interrupted: 'yellow',
+};
+
+type Model = Run['header']['model'];
+
+/** A model that was not live is always named as such. */
+export function modelLabel({ id, source }: Model): string {
+  if (source === 'imported') return `${oneLine(id)} (imported)`;
+  return source === 'live' ? oneLine(id) : `${source} model (as ${oneLine(id)})`;
+}
+
+export function costLabel(usd: number | null, { source }: Model): string {
+  if (usd === null) return 'cost unknown';
+  return source === 'scripted' || source === 'replayed' ? `${dollars(usd)} if live` : dollars(usd);
+}
+
+export const tokensOf = ({ inputTokens, outputTokens }: Totals): number => inputTokens + outputTokens;
+
+export function totalsLabel(totals: Totals, model: Model): string {
+  return [
+    plural(totals.steps, 'step'),
+    plural(tokensOf(totals), 'token'),
+    costLabel(totals.usd, model),
+    duration(totals.ms),
+  ].join(', ');
+}
+
+/** The ways in which the user opened the seal. Every report shows them. */
+export function openings({ header: { environment }, sandbox }: Pick<Run, 'header' | 'sandbox'>): string[] {
+  return [
+    ...(sandbox?.caveat ? [oneLine(sandbox.caveat, 1000)] : []),
+    ...(environment.unsealed.length > 0 ? [`NOT SEALED: ${oneLine(environment.unsealed.join(', '), 1000)}`] : []),
+    ...(environment.allowedApi.length > 0
+      ? [`API features allowed: ${oneLine(environment.allowedApi.join(', '), 1000)}`]
+      : []),
+  ];
+}
+
+/** An agent's own verdict is never shown as a verified one. */
+export function outcomeLabel({ outcome, verdictBy, header }: Run): string {
+  const notes = [
+    verdictBy === 'agent' && 'says the agent',
+    verdictBy === 'script' && 'by its saved script',
+    header.task.quarantined && 'quarantined',
+  ].filter(Boolean);
+  return notes.length > 0 ? `${outcome} (${notes.join(', ')})` : outcome;
+}
+
+export function runSummary(run: Run, style: Style): string {
+  const { id, task, model } = run.header;
+  return [
+    `${style.bold(style[OUTCOME_COLOUR[run.outcome]](outcomeLabel(run)))}  ${style.bold(oneLine(task.name))}  ${style.dim(oneLine(id))}`,
+    `  ${modelLabel(model)}; ${totalsLabel(run.totals, model)}`,
+    ...remarks(run, style),
+  ].join('\n');
+}
+
+/** What a reader must know about a run besides its outcome. Indented. */
+export function remarks(run: Run, style: Style): string[] {
+  const { id, parent } = run.header;
+  const precheck = precheckOf(run.verdicts);
+  return [
+    ...(parent
+      ? [
+          `  a ${parent.relation} of ${oneLine(parent.id)}${parent.at ? `: the model was replayed before step ${parent.at}` : ''}`,
+        ]
+      : []),
+    ...(precheck
+      ? [
+          `  precheck: ${precheck.state}, ${precheck.passed} of ${precheck.runs} passed (${Math.round(precheck.rate * 100)}%)`,
+        ]
+      : []),
+    ...run.evidence.flatMap(({ unfit }) =>
+      unfit ? [`  the next run needs the agent again, as ${oneLine(unfit)}`] : [],
+    ),
+    ...(run.header.redacted ? ['  a redacted copy'] : []),
+    ...(run.header.imported?.problems ?? [])
+      .slice(0, 10)
+      .map((each) => style.yellow(`  not read: ${problemText(each)}`)),
+    ...openings(run).map((line) => `  ${style.red(line)}`),
+    ...run.logs.flatMap(({ service, failure }) =>
+      failure && run.outcome !== 'error'
+        ? [
+            style.yellow(
+              `  The service "${oneLine(service)}" ${oneLine(failure)}. See: belljar show ${oneLine(id)} --logs ${oneLine(service)}`,
+            ),
+          ]
+        : [],
+    ),
+    ...(run.reason ? [indent(inert(run.reason), '  ')] : []),
+  ];
+}
+
+export function statusText(
+  result: (Pick<NonNullable<Step['result']>, 'exitCode' | 'timedOut'> & { isError?: boolean }) | undefined,
+): string {
+  if (!result) return 'no result';
+  if (result.timedOut) return 'timed out';
+  return result.exitCode ? `exit ${result.exitCode}` : result.isError ? 'error' : '';
+}
+
+/** Who gave a verdict, and what it was. */
+export function verdictLabel(verdict: Body<'verdict'>): [who: string, what: string] {
+  const who =
+    verdict.by === 'command'
+      ? verdict.attempt === 0
+        ? 'precheck'
+        : 'verify'
+      : verdict.by === 'script'
+        ? 'saved script'
+        : `the agent says${verdict.test ? ` of ${oneLine(verdict.test)}` : ''}:`;
+  const detail = verdict.evidence ? `steps ${verdict.evidence.join(', ') || 'none'}` : statusText(verdict);
+  return [who, (verdict.passed ? 'passed' : verdict.blocked ? 'blocked' : 'failed') + (detail && ` (${detail})`)];
+}
+
+export function changeLabel({ change, path, ignored, protected: guarded, after }: FileChange): string {
+  return `${change} ${oneLine(path, 300)}${guarded ? ' (protected: not verified, not in the patch)' : ''}${ignored ? ' (ignored by git)' : ''}${after?.omitted ? ' (content not kept)' : ''}`;
+}
+
+export function decisionLabel({ about, choice, message }: Body<'decision'>): string {
+  const what = about === 'done' ? ' the result' : '';
+  const said = {
+    approve: `a person approved${what}`,
+    refuse: `a person refused${what}`,
+    end: 'a person ended the run',
+    answer: 'a person said',
+    absent: 'nobody answered',
+  };
+  return said[choice] + (message ? `: ${oneLine(message)}` : '');
+}
+
+export const refusalLabel = ({ kind, target }: Body<'refusal'>): string =>
+  `refused ${kind === 'dns' ? 'lookup of' : 'API request:'} ${oneLine(target)}`;
