@@ -1,0 +1,77 @@
+// Secret files stay out of a bundle. The manifest says how to write them again from variables.
+
+import { readFileSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import { readValue, writeValue, writtenValues } from '../compose/env-file.ts';
+import { variableName } from '../compose/mask.ts';
+import { readText } from '../document.ts';
+import { InputError, messageOf } from '../errors.ts';
+import { KEY_VARIABLES } from '../key.ts';
+import type { Withheld } from './manifest.ts';
+
+export interface SecretFile {
+  path: string;
+  file: string;
+  /** The name of its variable. Absent for an env file. */
+  secret?: string;
+}
+
+/** Names of env files, but for the templates that projects commit. */
+export const isEnvFileName = (path: string): boolean =>
+  /(^|\/)\.env(\.[^/]+)?$|\.env$/.test(path) && !/(example|sample|template|dist|defaults)(\.env)?$/.test(path);
+
+export const isPrivateKey = (content: Buffer): boolean =>
+  /^-----BEGIN [A-Z ]*PRIVATE KEY-----\r?$/m.test(content.toString('latin1'));
+
+/** One name with two values in two files becomes two variables. */
+export function withhold(files: SecretFile[]): Withheld[] {
+  const values = new Map<string, string>();
+  const variableFor = (name: string, value: string, path: string): string => {
+    const own = variableName(name);
+    const variable = (values.get(own) ?? value) === value ? own : `${variableName(path).toUpperCase()}__${own}`;
+    values.set(variable, value);
+    return variable;
+  };
+  return files.map(({ path, file, secret }) => {
+    if (secret) return { path, variables: [variableFor(secret.toUpperCase(), readFileSync(file, 'latin1'), path)] };
+    const lines = [...writtenValues(readText(file, 'env file'))].filter(([name]) => !KEY_VARIABLES.includes(name));
+    return {
+      path,
+      names: lines.map(([name]) => name),
+      variables: lines.map(([name, value]) => variableFor(name, value, path)),
+    };
+  });
+}
+
+/** The content of each withheld file, by its path. NAME_FILE names a file that holds NAME's value. */
+export function restore(withheld: Withheld[], envFile: string | undefined): Map<string, Buffer> {
+  const given = writtenValues(envFile ? readText(envFile, 'env file') : '');
+  const needed = new Set(withheld.flatMap(({ variables }) => variables));
+  const missing = [...needed].filter((name) => !given.has(name) && !given.has(`${name}_FILE`));
+  if (missing.length > 0)
+    throw new InputError(
+      `Nothing was loaded. The bundle leaves out its secret files, and needs these variables: ${missing.join(', ')}.\nPut them in a file of NAME=VALUE lines, and name it with --env-file.`,
+    );
+  const fromFile = (name: string): Buffer => {
+    const file = resolve(dirname(envFile ?? ''), readValue(given.get(`${name}_FILE`) ?? ''));
+    try {
+      return readFileSync(file);
+    } catch (error) {
+      throw new InputError(
+        `Nothing was loaded. Cannot read the file of ${name}_FILE: ${messageOf(error)}. Its path starts at ${envFile}.`,
+      );
+    }
+  };
+  const whole = (name = ''): Buffer =>
+    given.has(name) ? Buffer.from(readValue(given.get(name) ?? '')) : fromFile(name);
+  // A value goes on as it was written, so that Compose is the only one to read it.
+  const written = (name = ''): string => given.get(name) ?? writeValue(String(fromFile(name)));
+  return new Map(
+    withheld.map(({ path, names, variables }) => [
+      path,
+      names
+        ? Buffer.from(names.map((name, at) => `${name}=${written(variables[at])}\n`).join(''))
+        : whole(variables[0]),
+    ]),
+  );
+}

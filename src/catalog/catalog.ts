@@ -1,0 +1,133 @@
+import { existsSync, statSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import process from 'node:process';
+import { InputError } from '../errors.ts';
+import { KEY_VARIABLES } from '../key.ts';
+import { portable, upward } from '../paths.ts';
+import type { Settings } from '../task/settings.ts';
+import { DEFAULTS_FILE, findTasks, folderDefaults, loadTask, markdownUnder, type Task } from '../task/task.ts';
+import type { Brief, CatalogTest } from '../transcript/events.ts';
+import type { TestHistory } from './history.ts';
+import { type Status, writeStatus } from './status.ts';
+
+export const isJudgedByAgent = ({ browser, verify }: Brief): boolean => browser !== undefined && !verify;
+const isSkipped = ({ settings: { status } }: Task): boolean => status === 'disabled' || status === 'invalid';
+
+export function statusOf(task: Task, history: TestHistory): { status: Status; reason?: string } {
+  const { status = 'enabled', statusReason: reason } = task.settings;
+  const goal = unlessBad(() => filledGoal(task));
+  return status === 'enabled' && history.isUnsteady(task.file, goal === undefined ? undefined : { ...task.brief, goal })
+    ? { status: 'quarantined', reason: 'it flips between pass and fail' }
+    : { status, reason };
+}
+
+export function setStatus(files: string[], status: Status, reason: string | undefined, history: TestHistory): void {
+  const other = files.find((file) => !/\.(md|markdown)$/i.test(file));
+  if (other)
+    throw new InputError(`${other} is not a Markdown test, so nothing was changed. Name tests, or their folder.`);
+  for (const { file } of files.map((each) => loadTask(each))) {
+    writeStatus(file, status, reason);
+    if (status === 'enabled') history.restart(file);
+  }
+}
+
+function unlessBad<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof InputError) return undefined;
+    throw error;
+  }
+}
+
+/** The goal, with each {{ENV.NAME}} filled in from the variables that the task declares. ${{ env.NAME }} is a workflow's, and stays. */
+function filledGoal({ file, brief, settings: { variables = {} } }: Task): string {
+  return brief.goal.replace(/(?<!\$)\{\{\s*(ENV)\.([^\s{}]+)\s*\}\}/gi, (written, prefix: string, name: string) => {
+    if (prefix !== 'ENV') throw new InputError(`${file}: write ${written} as {{ENV.${name}}}.`);
+    if (KEY_VARIABLES.includes(name))
+      throw new InputError(`${file}: {{ENV.${name}}} is the API key, which a task never gets.`);
+    if (!Object.hasOwn(variables, name))
+      throw new InputError(`${file}: {{ENV.${name}}} is not declared. Add ${name} under "variables".`);
+    const value = variables[name] ?? process.env[name];
+    if (value === undefined) throw new InputError(`${file}: {{ENV.${name}}} has no value. Set the variable ${name}.`);
+    return value;
+  });
+}
+
+/** A test's catalog is the topmost folder whose belljar.yml asks for a browser, or else its own. */
+function rootOf({ file }: Task): string {
+  const asks = (folder: string): boolean =>
+    existsSync(join(folder, DEFAULTS_FILE)) && folderDefaults(folder).browser === true;
+  return upward(dirname(file)).findLast(asks) ?? dirname(file);
+}
+
+/** Its path in its catalog, since tests in two folders may have one file name. */
+export const testName = (task: Task): string => portable(rootOf(task), task.file).replace(/\.(md|markdown)$/i, '');
+
+/** A test that cannot run is no prerequisite. It gets its error when it is run itself. */
+function prerequisite(file: string, flags: Settings): CatalogTest | undefined {
+  return unlessBad(() => {
+    const task = loadTask(file, flags);
+    const { level = 0, tags = [], authoring } = task.brief;
+    return isJudgedByAgent(task.brief) && !isSkipped(task) && !authoring
+      ? { name: testName(task), level, tags, goal: filledGoal(task) }
+      : undefined;
+  });
+}
+
+/** A task as it is about to run: its variables filled in, with its catalog and its saved script. */
+export function readied(task: Task, history: TestHistory, usesScript: boolean): Task {
+  const brief = {
+    ...task.brief,
+    goal: filledGoal(task),
+    quarantined: statusOf(task, history).status === 'quarantined' || undefined,
+  };
+  if (!isJudgedByAgent(brief)) return { ...task, brief };
+  const siblings = markdownUnder(rootOf(task));
+  const test = {
+    ...brief,
+    name: testName(task),
+    catalog: siblings.flatMap((file) => prerequisite(file, task.flags) ?? []),
+  };
+  const playback = usesScript && !brief.authoring ? history.scriptFor(task.file, test) : undefined;
+  return { ...task, siblings, brief: { ...test, playback } };
+}
+
+export interface Filter {
+  tag?: string[];
+  maxLevel?: number;
+}
+
+export interface Skipped {
+  name: string;
+  why: string;
+}
+
+/** The tasks that paths name, low levels first. A folder's disabled and invalid tests are skipped; one named by itself is not. */
+export function selectTasks(
+  paths: string[],
+  { tag = [], maxLevel = Number.POSITIVE_INFINITY }: Filter,
+): { files: string[]; skipped: Skipped[] } {
+  const found = paths.flatMap((path) =>
+    findTasks(path).map((file) => ({ file, task: loadTask(file), inFolder: statSync(path).isDirectory() })),
+  );
+  const wanted = found.filter(
+    ({ task: { brief } }) =>
+      (brief.level ?? 0) <= maxLevel && (tag.length === 0 || tag.some((each) => brief.tags?.includes(each))),
+  );
+  const skipped = wanted.filter(({ task, inFolder }) => inFolder && isSkipped(task));
+  const chosen = wanted
+    .filter((each) => !skipped.includes(each))
+    .sort((a, b) => (a.task.brief.level ?? 0) - (b.task.brief.level ?? 0));
+  if (chosen.length === 0)
+    throw new InputError(
+      `No enabled task in ${paths.join(', ')} fits --tag and --max-level. "belljar catalog list" shows them.`,
+    );
+  return {
+    files: chosen.map(({ file }) => file),
+    skipped: skipped.map(({ task: { brief, settings } }) => ({
+      name: brief.name,
+      why: [settings.status, settings.statusReason].filter(Boolean).join(', '),
+    })),
+  };
+}

@@ -1,0 +1,206 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import process from 'node:process';
+import { findExecutable } from '../bundle/executable.ts';
+import { FOLDERS, type Manifest } from '../bundle/manifest.ts';
+import { withhold } from '../bundle/secrets.ts';
+import { Shipment } from '../bundle/shipment.ts';
+import { fileOnDisk, type Transfer, writeBundle } from '../bundle/write.ts';
+import { dockerIgnoreOf } from '../compose/contexts.ts';
+import { isLocalContext, type Service, unescapeDollars } from '../compose/model.ts';
+import { InputError } from '../errors.ts';
+import { isOurs } from '../formats/open.ts';
+import { KEY_VARIABLES } from '../key.ts';
+import { realPath, upward } from '../paths.ts';
+import { platformOf } from '../platform.ts';
+import type { Progress } from '../report/progress.ts';
+import { bundleKey, wantedImages } from '../runtime/images.ts';
+import { openImageStore } from '../runtime/runtimes.ts';
+import type { Entry } from '../tar.ts';
+import { DEFAULTS_FILE, findTasks, loadTask } from '../task/task.ts';
+import { checkIntegrity } from '../transcript/integrity.ts';
+import { type Run, readRun, requireIntact } from '../transcript/run.ts';
+import { readKey } from '../transcript/signature.ts';
+import { Store } from '../transcript/store.ts';
+import { VERSION } from '../version.ts';
+import { Ignored } from '../workspace/ignore.ts';
+import { Snapshotter } from '../workspace/snapshot.ts';
+import { openContext } from './context.ts';
+import { transcriptsOf } from './evidence.ts';
+import { type Context, planTask } from './plan.ts';
+import { sealTask } from './sealed-project.ts';
+
+export interface CreateOptions extends Transfer {
+  output: string;
+  run?: string[];
+  script?: string[];
+  platform?: string;
+  executable?: string;
+  includeSecrets?: boolean;
+  sign?: string;
+  unseal?: string[];
+  store?: string;
+  progress: Progress;
+}
+
+type About = Omit<Manifest, 'digests'>;
+
+async function addRuns(names: string[], store: Store, shipment: Shipment): Promise<Run['header'][]> {
+  const headers: Run['header'][] = [];
+  for (const name of names) {
+    const experiments = store.namesExperiment(name)
+      ? [store.findExperiment(name)]
+      : new Store(name).experimentIds().map((id) => new Store(name).experimentFile(id));
+    for (const file of experiments) shipment.experiments.set(basename(file, '.json'), file);
+    for (const file of transcriptsOf(name, store)) {
+      const run = (await isOurs(file)) ? await readRun(file) : undefined;
+      if (!run || !/^\w[\w-]*$/.test(run.header.id))
+        throw new InputError(`${file} is not a run of belljar's. Store it first, with "belljar import".`);
+      const { state, line, problem } = await checkIntegrity(file);
+      if (state === 'altered') requireIntact({ ...run, problems: [{ line: line ?? 0, problem: problem ?? '' }] });
+      shipment.runs.set(run.header.id, file);
+      headers.push(run.header);
+    }
+  }
+  return headers;
+}
+
+/** A build's contexts, less what git or Docker ignores, and its Dockerfile wherever that lies. */
+async function addBuild(
+  { context = '.', dockerfile = 'Dockerfile', additional_contexts: more = {} }: NonNullable<Service['build']>,
+  from: string,
+  snapshot: Snapshotter,
+  shipment: Shipment,
+): Promise<void> {
+  for (const each of [context, ...Object.values(more)].filter(isLocalContext)) {
+    const folder = resolve(from, unescapeDollars(each));
+    const [{ tree }, isIgnored] = [await snapshot.workspace(folder, undefined, []), dockerIgnoreOf(folder)];
+    shipment.addTree(folder, { folders: [], files: tree.files.filter(({ path }) => !isIgnored(path)) });
+    const recipe = ['.dockerignore', ...(each === context ? [unescapeDollars(dockerfile)] : [])];
+    for (const file of recipe.map((name) => resolve(folder, name)))
+      if (existsSync(file)) shipment.addFile(file, snapshot.file(file));
+  }
+}
+
+/** Adds what one task needs, as a run of it would find it. */
+async function addTask(
+  file: string,
+  shipment: Shipment,
+  about: About,
+  context: Context,
+  options: CreateOptions,
+): Promise<void> {
+  const task = loadTask(file);
+  const sealedProject = await sealTask(task, context.unseal);
+  const { project, sealed } = sealedProject;
+  const snapshot = new Snapshotter(context.store.pool, project.keys, project.secretFiles, context.store.folder);
+  const defaults = upward(dirname(task.file))
+    .map((folder) => join(folder, DEFAULTS_FILE))
+    .filter((each) => existsSync(each));
+  const scripts = (options.script ?? []).map((script) => realPath(resolve(script)));
+  for (const own of [task.file, ...defaults, ...project.composeFiles, ...scripts])
+    shipment.addFile(own, snapshot.file(own));
+  for (const envFile of project.envFiles) shipment.addSecret(envFile);
+  for (const [name, secret] of Object.entries(project.model.secrets ?? {}))
+    if (secret.file && existsSync(resolve(project.folder, secret.file)))
+      shipment.addSecret(resolve(project.folder, secret.file), name);
+
+  const { contents, environment } = await planTask(task, sealedProject, context, {
+    platform: options.platform,
+    hidden: options.sign ? [resolve(options.sign)] : [],
+  });
+  const workspace = realPath(task.settings.workspace ?? dirname(task.file));
+  shipment.addTree(workspace, contents.workspace);
+  about.workspaces[shipment.pathOf(workspace)] = (await Ignored.around(workspace)).rules;
+  for (const { from, source, volume, files } of contents.copies) {
+    if (volume) shipment.addTree(resolve(project.folder, source), files);
+    else if (from === 'path' && files.files[0]) shipment.addFile(resolve(project.folder, source), files.files[0]);
+  }
+  for (const { build } of Object.values(sealed.compose.services))
+    if (build) await addBuild(build, project.folder, snapshot, shipment);
+  const keyed =
+    options.includeSecrets &&
+    [...shipment.secrets.values()].find((each) => project.keys.foundIn(readFileSync(each.file)));
+  if (keyed)
+    throw new InputError(
+      `${keyed.file} holds your API key, which never goes into a bundle. Take it out, or leave out --include-secrets.`,
+    );
+
+  for (const image of wantedImages(sealed.compose, project.folder))
+    about.images.push({
+      key: bundleKey(image, shipment.root),
+      name: image.build ? undefined : image.name,
+      id: environment.images[image.service]?.id ?? '',
+    });
+  const unset = Object.entries(task.settings.variables ?? {}).flatMap(([name, value]) =>
+    value === null ? [name] : [],
+  );
+  const fromShell = [...project.mentioned, ...Object.keys(project.variables)].filter((name) => name in process.env);
+  about.environment.push(
+    ...[...fromShell, ...unset].filter((name) => ![...KEY_VARIABLES, 'PWD', 'HOME'].includes(name)),
+  );
+  about.tasks.push(shipment.pathOf(task.file));
+}
+
+/** Writes one archive with all that the tasks need where there is no network. With runs alone, it needs no engine. */
+export async function createBundle(
+  paths: string[],
+  options: CreateOptions,
+): Promise<{ manifest: About; sha256: string; bytes: number }> {
+  const { output, run = [], progress, includeSecrets = false } = options;
+  if (paths.length + run.length === 0) throw new InputError('Name tasks to bundle, runs with --run, or both.');
+  if (existsSync(output))
+    throw new InputError(`${output} exists already, and a bundle overwrites nothing. Name another with --output.`);
+  if (!existsSync(dirname(resolve(output))))
+    throw new InputError(`The folder of ${output} does not exist. Create it first.`);
+  const key = options.sign ? readKey(options.sign, 'private') : undefined;
+  const hostPlatform = options.platform ?? platformOf(process);
+  const executable = paths.length > 0 ? findExecutable(hostPlatform, options.executable) : undefined;
+
+  const store = new Store(options.store);
+  const shipment = new Shipment(realPath(process.cwd()), store.pool, options.sign);
+  const recorded = await addRuns(run, store, shipment);
+  const time = new Date().toISOString();
+  const about: About = {
+    format: 1,
+    belljar: VERSION,
+    time,
+    tasks: [],
+    runs: [...shipment.runs.keys()],
+    images: [],
+    withheld: [],
+    environment: [],
+    workspaces: {},
+  };
+  const engine = executable ? await openImageStore() : undefined;
+  if (engine) {
+    const context = await openContext(options);
+    about.platform = { images: options.platform ?? engine.platform, executable: hostPlatform };
+    for (const file of paths.flatMap(findTasks)) await addTask(file, shipment, about, context, options);
+    // For another platform there is no helper's image here. The executable makes its own there, with no registry.
+    const helper = about.platform.images === engine.platform ? [engine.helper] : [];
+    const ofRuns = recorded.flatMap(({ environment }) =>
+      environment.platform === about.platform?.images ? Object.values(environment.images) : [],
+    );
+    for (const reference of new Set([...helper, ...ofRuns.map(({ id }) => id)])) {
+      const id = await engine.find(reference);
+      if (id) about.images.push({ key: reference, name: helper.includes(reference) ? reference : undefined, id });
+      else
+        progress.say(
+          `note: a run's image ${reference.slice(7, 19)} is gone from the engine, so its replay will use the task's`,
+        );
+    }
+  }
+  for (const note of shipment.secretNotes(includeSecrets)) progress.say(note);
+  about.withheld = includeSecrets ? [] : withhold([...shipment.secrets.values()]);
+  about.images = [...new Map(about.images.map((image) => [image.key, image])).values()];
+  about.environment = [...new Set(about.environment)];
+
+  async function* entries(): AsyncGenerator<Entry> {
+    if (executable) yield fileOnDisk(hostPlatform.startsWith('windows') ? 'belljar.exe' : 'belljar', executable, true);
+    yield* shipment.entries(includeSecrets);
+    for await (const { header, content } of engine ? engine.save([...new Set(about.images.map(({ id }) => id))]) : [])
+      yield { header: { ...header, name: FOLDERS.images + header.name }, content };
+  }
+  return { manifest: about, ...(await writeBundle(output, entries(), about, key, options)) };
+}

@@ -1,0 +1,34 @@
+import type { Person } from '../agent/oversight.ts';
+import { InputError } from '../errors.ts';
+import { priceOf } from '../gateway/prices.ts';
+import { type ApiOptions, chooseApi, liveUpstream } from '../gateway/upstreams/live.ts';
+import { loadScript, type Script } from '../gateway/upstreams/script.ts';
+import { scriptedUpstream } from '../gateway/upstreams/scripted.ts';
+import { DEFAULT_MODEL, type Settings } from '../task/settings.ts';
+import type { Brief, Limits } from '../transcript/events.ts';
+import type { Casting } from './run.ts';
+
+/** Scripted models, which repeats take in turn, or with none the live API. Fails at once on a bad script or a missing key. */
+export function cast(scriptFiles: string[], limits: Limits, options: ApiOptions): (repeat: number) => Casting {
+  const scripts = scriptFiles.map(loadScript);
+  if (scripts.length > 0)
+    return (repeat) => ({
+      source: 'scripted',
+      upstream: () => scriptedUpstream(scripts[repeat % scripts.length] as Script),
+    });
+  const api = chooseApi(options);
+  return () => ({ source: 'live', upstream: () => liveUpstream(api, limits.apiSeconds) });
+}
+
+export function requirePerson({ approve }: Brief, person: Person | undefined): void {
+  if (approve && !person)
+    throw new InputError('Approving steps needs a terminal, and there is none. Run this in one, or without "approve".');
+}
+
+/** A limit in dollars that the user set must not go unenforced in silence. */
+export function requirePrice({ model = DEFAULT_MODEL, prices, limits }: Settings, budgetUsd?: number): void {
+  if ((limits?.usd ?? budgetUsd) === undefined || priceOf(model, prices)) return;
+  throw new InputError(
+    `A limit in dollars cannot be enforced, as the price of ${model} is unknown. Add it to the task: prices: { "${model}": { input: 3, output: 15 } }`,
+  );
+}

@@ -1,0 +1,130 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { parseEnv } from 'node:util';
+import { fingerprint, keyId, maskSecrets, unmaskSecrets, variableName } from '../compose/mask.ts';
+import { Model } from '../compose/model.ts';
+import { seal } from '../compose/seal.ts';
+import { readText } from '../document.ts';
+import { InputError, SystemError } from '../errors.ts';
+import { mapStrings } from '../json.ts';
+import { Keys } from '../key.ts';
+import { sha256 } from '../transcript/blobs.ts';
+import type { Copy, Environment } from '../transcript/events.ts';
+import type { Run } from '../transcript/run.ts';
+import { Contents, type Context, type Plan, singleFile } from './plan.ts';
+import { requireSealed } from './sealed-project.ts';
+
+type Variables = Record<string, string | undefined>;
+
+/** A recording may come from anyone, so its model is sealed again, as a project that holds no file of this machine. */
+function reseal(
+  model: Model,
+  { agent, copies }: Environment,
+  { unseal, store }: Context,
+): Pick<Plan, 'compose'> & Pick<Environment, 'unsealed'> {
+  const nowhere = join(store.folder, 'no project');
+  const host = { folder: nowhere, root: nowhere, inspect: (real: string) => ({ real, kind: 'missing' as const }) };
+  // A lone "$" would have Compose fill in one of this machine's variables.
+  const literal = mapStrings(model, (text) => text.replace(/\$\$?/g, '$$$$'));
+  for (const service of Object.values(literal.services)) delete service.build;
+  const sealed = seal(literal, { host, agent, unseal });
+  requireSealed(sealed);
+  const stray = copies.find(({ volume }) => volume && !sealed.compose.volumes?.[volume]);
+  if (stray)
+    throw new InputError(`The recording copies files to the volume "${stray.volume}", which none of its services has.`);
+  return sealed;
+}
+
+/** The very image that was recorded or, failing that, the one that now has its name. */
+async function findImages(
+  recorded: Environment['images'],
+  { runtime }: Context,
+): Promise<{ images: Environment['images']; missing: string[] }> {
+  const images: Environment['images'] = {};
+  const missing: string[] = [];
+  for (const [service, { name, id }] of Object.entries(recorded)) {
+    const found = (await runtime.findImage(id)) ?? (await runtime.findImage(name));
+    if (found !== undefined) images[service] = { name, id: found };
+    else
+      missing.push(
+        `the image ${name} (${id.slice(7, 19)}) of "${service}": pull it, or bring it with "docker load", a bundle or "belljar push"`,
+      );
+  }
+  return { images, missing };
+}
+
+function secretOf({ secret = '' }: Copy, variables: Variables, keys: Keys): Buffer | undefined {
+  const name = variableName(secret).toUpperCase();
+  const [value, file] = [variables[name], variables[`${name}_FILE`]];
+  if (value !== undefined) return Buffer.from(value);
+  return file === undefined ? undefined : Buffer.from(keys.hide(readFileSync(file, 'latin1')), 'latin1');
+}
+
+/** A plan made from a run's folder alone. Secrets come from the environment, or from `secretsFile`. */
+export async function planFromRecording(run: Run, context: Context, secretsFile?: string): Promise<Plan> {
+  const { runtime, store, progress, signal } = context;
+  const { environment, task, model } = run.header;
+  const keys = new Keys();
+  const variables = {
+    ...keys.childEnvironment(),
+    ...(secretsFile && parseEnv(keys.hide(readText(secretsFile, 'file of secrets')))),
+  };
+  const recordedModel = Model.safeParse(environment.compose).data;
+  if (!recordedModel)
+    throw new InputError(
+      `${run.file} holds no Compose model that can be started. Only belljar's own runs can be replayed.`,
+    );
+
+  const key = store.open();
+  const unmasked = unmaskSecrets(recordedModel, variables);
+  const contents = new Contents();
+  contents.workspace = contents.take(environment.workspace.tree, run.blobs);
+  const copies = environment.copies.map((copy): Copy => {
+    if (copy.tree) {
+      contents.copies.push({ ...copy, files: contents.take(copy.tree, run.blobs) });
+      return copy;
+    }
+    const secret = secretOf(copy, variables, keys);
+    if (!secret) unmasked.missing.push(variableName(copy.secret ?? '').toUpperCase());
+    const digest = sha256(`secret ${copy.secret}`);
+    contents.withheld.set(digest, secret ?? Buffer.alloc(0));
+    contents.copies.push({ ...copy, files: singleFile({ mode: 'file', size: 0, digest, omitted: true }) });
+    return { ...copy, hmac: fingerprint(key, secret ?? '') };
+  });
+
+  const { compose, unsealed } = reseal(unmasked.model, environment, context);
+  requireSealed(await context.fit({ ...environment, compose, unsealed }));
+  const { images, missing } = await findImages(environment.images, context);
+  const secrets = [...new Set(unmasked.missing)].map(
+    (name) => `the secret ${name}: set that variable, or put it in the file for --secrets`,
+  );
+  if (missing.length + secrets.length > 0) {
+    const message = [
+      'To start this run as it was recorded, belljar needs:',
+      ...[...missing, ...secrets].map((line) => `  ${line}`),
+    ].join('\n');
+    throw missing.length > 0 ? new SystemError(message) : new InputError(message);
+  }
+  await runtime.prepareImages(
+    { services: {} },
+    { folder: store.base, offline: context.offline, signal, say: (message) => progress.say(message) },
+  );
+  return {
+    task,
+    origin: { file: '', flags: {} },
+    environment: {
+      ...environment,
+      platform: runtime.platform,
+      images,
+      compose: maskSecrets(unmasked.model, key),
+      copies,
+      unsealed,
+      allowedApi: context.allowApi,
+      secretsKey: keyId(key),
+    },
+    model: model.id,
+    pinModel: false,
+    compose,
+    contents,
+  };
+}
