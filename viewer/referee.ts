@@ -1,0 +1,14 @@
+import { otherSetup, type Referee, sawFiles } from '../src/diff/divergence.ts';
+import type { RunView } from '../src/view/page.ts';
+
+/** Reads the command line's rulings off the marks that it left in the page. */
+export const BY_MARKS: Referee<RunView> = {
+  action: ({ marks }) => marks?.action ?? '',
+  effects: (a, stepA, b, stepB) =>
+    (['decision', 'result', 'files'] as const).filter(
+      (aspect) => stepA.marks?.[aspect] !== stepB.marks?.[aspect] && (aspect !== 'files' || sawFiles(a, b)),
+    ),
+  sameVerdict: (a, b) => a?.mark === b?.mark,
+  samePatch: (a, b) => a.marks?.patch === b.marks?.patch || a.marks?.patchByActions === b.marks?.patchByActions,
+  setup: (a, b) => otherSetup(a.marks?.setup ?? {}, b.marks?.setup ?? {}),
+};

@@ -1,0 +1,107 @@
+// Every text of a transcript is drawn here, as text nodes.
+
+import { diffArrays, diffWordsWithSpace } from 'diff';
+import { type ComponentChildren, createContext, type JSX } from 'preact';
+import { useContext, useState } from 'preact/hooks';
+import type { Normalise } from '../src/diff/noise.ts';
+import { plural } from '../src/text.ts';
+
+/** What is being searched for, in lower case. */
+export const Query = createContext('');
+
+export function Found({ text }: { text: string }): JSX.Element {
+  const query = useContext(Query);
+  if (!query) return <>{text}</>;
+  const parts = text.split(new RegExp(`(${query.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&')})`, 'i'));
+  return <>{parts.map((part, at) => (at % 2 ? <mark key={at}>{part}</mark> : part))}</>;
+}
+
+export interface Line {
+  text: string;
+  kind?: string;
+  /** In place of the text, with its changed words marked. */
+  marked?: ComponentChildren;
+}
+
+export const linesOf = (text: string): Line[] => (text ? text.split('\n').map((line) => ({ text: line })) : []);
+
+const PATCH_KINDS: Record<string, string> = { '+': 'added', '-': 'removed', '@': 'hunk', ' ': '', '\\': 'hunk' };
+
+/** A patch's lines, with each file's header cut down to its name. */
+export function patchLines(patch: string): Line[] {
+  return linesOf(patch.replace(/^(diff --git .*\n(?:[^@d\n].*\n|deleted .*\n)*?)--- .*\n\+\+\+ .*\n/gm, '$1')).map(
+    ({ text }) => {
+      const name = text.match(/^diff --git "?a\/.* "?b\/(.*?)"?$/)?.[1];
+      return name ? { text: name, kind: 'file' } : { text, kind: PATCH_KINDS[text[0] ?? ''] };
+    },
+  );
+}
+
+function markWords(a: Line, b: Line): void {
+  const parts = diffWordsWithSpace(a.text, b.text, { maxEditLength: 60 });
+  const side = (own: 'removed' | 'added', other: 'removed' | 'added', Tag: 'del' | 'ins'): ComponentChildren =>
+    parts
+      ?.filter((part) => !part[other])
+      .map((part, at) => (part[own] ? <Tag key={at}>{part.value}</Tag> : part.value));
+  [a.marked, b.marked] = [side('removed', 'added', 'del'), side('added', 'removed', 'ins')];
+}
+
+/** Marks, in place, the lines and words in which two texts differ by more than noise. */
+export function markChanges(a: Line[], b: Line[], normalise: Normalise): void {
+  const keys = (lines: Line[]): string[] => lines.map(({ text }) => normalise(text));
+  const parts = diffArrays(keys(a), keys(b), { maxEditLength: 400 }) ?? [
+    { removed: true, added: false, count: a.length },
+    { removed: false, added: true, count: b.length },
+  ];
+  let [atA, atB] = [0, 0];
+  let gone: Line[] = [];
+  for (const { added, removed, count } of parts) {
+    const lines = removed ? a.slice(atA, atA + count) : added ? b.slice(atB, atB + count) : [];
+    for (const [at, line] of lines.entries()) {
+      line.kind = `${line.kind ?? ''} ${removed ? 'only-a' : 'only-b'}`;
+      if (added && gone[at]) markWords(gone[at], line);
+    }
+    gone = removed ? lines : [];
+    atA += added ? 0 : count;
+    atB += removed ? 0 : count;
+  }
+}
+
+const ENDS = 7;
+const CONTEXT = 2;
+const MOST_SHOWN = 20;
+
+/** Long texts show their ends, and the lines that differ or match the search. A click shows the rest. */
+export function Lines({
+  lines,
+  kind,
+  whole = false,
+}: {
+  lines: Line[];
+  kind: string;
+  whole?: boolean;
+}): JSX.Element | null {
+  const [isOpen, setOpen] = useState(whole);
+  const query = useContext(Query);
+  if (lines.length === 0) return null;
+  const matters = (line: Line): boolean =>
+    /only-/.test(line.kind ?? '') || (query !== '' && line.text.toLowerCase().includes(query));
+  const drawn: ComponentChildren[] = [];
+  let [hidden, shown] = [0, 0];
+  for (const [at, line] of lines.entries()) {
+    const isEnd = at < ENDS || at >= lines.length - ENDS || lines.length <= 3 * ENDS;
+    if (!isOpen && !isEnd && (shown > MOST_SHOWN || !lines.slice(at - CONTEXT, at + CONTEXT + 1).some(matters))) {
+      hidden++;
+      continue;
+    }
+    if (hidden > 0)
+      drawn.push(
+        <button type="button" class="gap" onClick={() => setOpen(true)}>
+          Show {plural(hidden, 'more line')}
+        </button>,
+      );
+    [hidden, shown] = [0, shown + 1];
+    drawn.push(<div class={line.kind}>{line.marked ?? <Found text={line.text || ' '} />}</div>);
+  }
+  return <div class={`lines ${kind}`}>{drawn}</div>;
+}
