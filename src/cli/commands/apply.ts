@@ -1,0 +1,54 @@
+import { statSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import process from 'node:process';
+import { InputError } from '../../errors.ts';
+import { oneLine, plural } from '../../text.ts';
+import { command, RUN, text } from '../command.ts';
+import { EXIT, print } from '../terminal.ts';
+
+export const apply = command(
+  'apply <run>',
+  "Write a run's changes to your workspace",
+  (cli) =>
+    cli
+      .positional('run', RUN)
+      .options({
+        yes: { type: 'boolean', alias: 'y', describe: 'Do not ask' },
+        workspace: text("The folder to change, if not the task's own"),
+      })
+      .example('$0 apply latest', 'See the patch, then decide'),
+  async (flags) => {
+    const { Store } = await import('../../transcript/store.ts');
+    const { readOriginal, taskOf } = await import('../../run/replay.ts');
+    const { applyChanges, requireApplicable } = await import('../../run/apply.ts');
+    const { patchOf } = await import('../../diff/patch.ts');
+    const { reviewText } = await import('../../report/show.ts');
+    const { audit } = await import('../../audit/audit.ts');
+    const { auditBrief } = await import('../../report/audit.ts');
+    const { styleFor } = await import('../../report/style.ts');
+    const { discardTypedAhead, hasTerminal, prompt } = await import('../person.ts');
+    const run = await readOriginal(new Store(flags.store).find(flags.run));
+    const task = flags.workspace ? undefined : taskOf(run);
+    const folder = flags.workspace ?? (task && (task.settings.workspace ?? dirname(task.file)));
+    if (!folder || !statSync(folder, { throwIfNoEntry: false })?.isDirectory())
+      throw new InputError('The workspace of this run is not here. Name its folder with --workspace.');
+    const [workspace, changes] = [resolve(folder), patchOf(run)];
+    requireApplicable(changes, workspace);
+
+    if (hasTerminal() && !flags.yes) await discardTypedAhead();
+    const shown = flags.json ? process.stderr : process.stdout;
+    shown.write(`${reviewText(run, styleFor(shown))}\n\n${auditBrief(audit(run, undefined), styleFor(shown))}\n\n`);
+    const mustAsk = !flags.yes && changes.length > 0;
+    if (mustAsk && !hasTerminal())
+      throw new InputError('There is no terminal to confirm on, so nothing was applied. Use --yes.');
+    const applied = !mustAsk || /^y(es)?$/i.test((await prompt(`Apply this to ${oneLine(workspace)}? [y/N] `)) ?? '');
+    if (applied) applyChanges(changes, workspace, run.blobs);
+    const files = changes.map(({ path, change }) => ({ path, change }));
+    print(
+      flags,
+      () => ({ applied, workspace, files }),
+      () => (applied ? `Changed ${plural(files.length, 'file')} in ${oneLine(workspace)}.` : 'Nothing was applied.'),
+    );
+    return applied ? EXIT.yes : EXIT.no;
+  },
+);

@@ -1,0 +1,26 @@
+import { command } from '../command.ts';
+import { PROJECT_FLAGS, RUNTIME_FLAGS, UNSEAL_FLAG } from '../flags.ts';
+import { EXIT, print } from '../terminal.ts';
+
+export const check = command(
+  'check [task]',
+  'Show what sealing changes or refuses',
+  (cli) =>
+    cli
+      .positional('task', { type: 'string', describe: 'A task file. Without one, the Compose file alone is checked' })
+      .options({ ...PROJECT_FLAGS, ...UNSEAL_FLAG, runtime: RUNTIME_FLAGS.runtime })
+      .example('$0 check --compose compose.yml', 'Would this project run?'),
+  async (flags) => {
+    const { settingsFromFlags } = await import('../../task/flags.ts');
+    const { checkProject } = await import('../../run/sealed-project.ts');
+    const { checkText } = await import('../../report/check.ts');
+    const sealed = await checkProject(flags.task, settingsFromFlags(flags), flags);
+    const { changes, refusals, compose, ports, unsealed } = sealed;
+    print(
+      flags,
+      () => ({ ok: refusals.length === 0, changes, refusals, compose, ports, unsealed }),
+      (style) => checkText(sealed, style),
+    );
+    return refusals.length === 0 ? EXIT.yes : EXIT.badInput;
+  },
+);

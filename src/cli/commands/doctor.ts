@@ -1,0 +1,32 @@
+import { indent, inert } from '../../text.ts';
+import { command, text } from '../command.ts';
+import { API_FLAGS, RUNTIME_FLAGS } from '../flags.ts';
+import { EXIT, print } from '../terminal.ts';
+
+export const doctor = command(
+  'doctor [task]',
+  'Check engine, Compose, images and model',
+  (cli) =>
+    cli
+      .positional('task', { type: 'string', describe: 'Check the images of this task' })
+      .options({ ...API_FLAGS, ...RUNTIME_FLAGS, model: text('The model to try on a server of your own') }),
+  async (flags) => {
+    const { examine } = await import('../../run/doctor.ts');
+    const checks = await examine(flags.task, flags);
+    const ok = checks.every(({ state }) => state !== 'broken');
+    print(
+      flags,
+      () => ({ ok, checks }),
+      (style) => {
+        const marks = { ok: style.green('ok     '), warning: style.yellow('warning'), broken: style.red('broken ') };
+        return checks
+          .map(
+            ({ name, state, detail }) =>
+              `${marks[state]}  ${name.padEnd(8)}${indent(inert(detail), ' '.repeat(17)).trimStart()}`,
+          )
+          .join('\n');
+      },
+    );
+    return ok ? EXIT.yes : EXIT.failure;
+  },
+);

@@ -1,0 +1,36 @@
+import process from 'node:process';
+import { oneLine } from '../../text.ts';
+import { command, RUN, text } from '../command.ts';
+import { EXIT, print, write } from '../terminal.ts';
+
+export const exportCommand = command(
+  'export <run>',
+  'Write a run as ATIF, or a redacted copy',
+  (cli) =>
+    cli
+      .positional('run', RUN)
+      .options({
+        format: { ...text('ATIF v2.0, or a folder like the run'), choices: ['atif', 'belljar'] },
+        redact: { type: 'boolean', describe: "Replace the project's secrets and common token shapes" },
+        secrets: text('A file of NAME=VALUE lines with more values to replace'),
+        output: { ...text('Where to write. ATIF goes to stdout by default'), alias: 'o' },
+      })
+      .example('$0 export latest --format atif > run.atif.jsonl', 'For other tools')
+      .example('$0 export latest --redact --output shared', 'For other people'),
+  async (flags) => {
+    const { Store } = await import('../../transcript/store.ts');
+    const { exportRun } = await import('../../run/export.ts');
+    const store = new Store(flags.store);
+    const result = await exportRun(store.find(flags.run), store, flags, (message) =>
+      process.stderr.write(`${message}\n`),
+    );
+    if ('text' in result) write(result.text);
+    else
+      print(
+        flags,
+        () => result,
+        () => `Wrote ${oneLine(result.output, 1000)}`,
+      );
+    return EXIT.yes;
+  },
+);

@@ -1,0 +1,26 @@
+import type { Comparison } from '../diff/compare.ts';
+import type { Study } from '../diff/study.ts';
+import { diffJson, diffMarkdown, diffText } from '../report/diff.ts';
+import { studyCsv, studyJson, studyMarkdown, studyText } from '../report/study.ts';
+import { print } from './terminal.ts';
+
+export function printComparison(
+  comparison: Comparison,
+  flags: { json?: boolean; format?: string },
+  extra: object = {},
+): void {
+  print(
+    { json: flags.json || flags.format === 'json' },
+    () => ({ ...extra, ...diffJson(comparison) }),
+    (style) => (flags.format === 'markdown' ? diffMarkdown(comparison) : diffText(comparison, style)),
+  );
+}
+
+export function printStudy(found: Study, { json, format }: { json?: boolean; format?: string }): void {
+  print(
+    { json: json || format === 'json' },
+    () => studyJson(found),
+    (style) =>
+      format === 'csv' ? studyCsv(found) : format === 'markdown' ? studyMarkdown(found) : studyText(found, style),
+  );
+}

@@ -1,0 +1,111 @@
+import { InputError } from '../errors.ts';
+import { RUNTIMES } from '../transcript/experiment.ts';
+import { count, list, text } from './command.ts';
+
+const TASK = 'Keys of the task (a flag wins over the file):';
+
+/** The keys that shape the sandbox. */
+export const PROJECT_FLAGS = {
+  compose: list('A Compose file; repeat for more', TASK),
+  'env-file': list('A file of variables for Compose', TASK),
+  profiles: list('A Compose profile to enable', TASK),
+  services: list('Start only this service and its dependencies', TASK),
+  workspace: text('The one directory the agent gets', TASK),
+  only: list('Copy just this path or glob of the workspace', TASK),
+  service: text("The agent's service", TASK),
+  image: text("The agent's image", TASK),
+  dockerfile: text("Build the agent's image from this file", TASK),
+} as const;
+
+export const TASK_FLAGS = {
+  ...PROJECT_FLAGS,
+  agent: text('built-in or claude-code', TASK),
+  command: text('An external agent', TASK),
+  'pin-model': { type: 'boolean', describe: 'Refuse requests for any other model', group: TASK },
+  browser: { type: 'boolean', describe: 'Give the agent Chromium', group: TASK },
+  mcp: text('As JSON: {"NAME": {"command": "…"}}', TASK),
+  variables: text('As JSON: values for {{ENV.NAME}}', TASK),
+  verify: text('The check; exit status 0 means passed', TASK),
+  precheck: { ...count('precheck', 'Run the check this often first; go on only if it always fails'), group: TASK },
+  confirm: { ...count('confirm', 'Demand this many passes in a row'), group: TASK },
+  approve: { type: 'string', describe: 'Ask before steps until a file has changed; "each" asks at all', group: TASK },
+  protect: list('A glob of files that the agent must not change', TASK),
+  noise: list('A regular expression for text that comparisons ignore', TASK),
+  prices: text('As JSON: {"MODEL": {"input": 3, "output": 15}}', TASK),
+  limits: {
+    describe:
+      'As --limits.steps 20; also attempts, minutes, commandSeconds, apiSeconds, repeats, tokens, replyTokens, usd',
+    group: TASK,
+  },
+} as const;
+
+function dollars(value: string): number {
+  if (Number(value) > 0) return Number(value);
+  throw new InputError(`--budget-usd takes a number of dollars, such as 2.50, not "${value}".`);
+}
+
+export const OFFLINE_FLAG = {
+  offline: { type: 'boolean', describe: 'Never pull or build, and refuse the public API' },
+} as const;
+
+export const API_FLAGS = {
+  'base-url': text('A model server of your own, such as http://localhost:11434'),
+  ...OFFLINE_FLAG,
+} as const;
+
+const WHERE = 'Where it runs:';
+
+export const RUNTIME_FLAGS = {
+  runtime: { ...text('Default: docker', WHERE), choices: RUNTIMES },
+  context: text('The context of your kubeconfig', WHERE),
+  namespace: text("The namespace, if not the context's own", WHERE),
+} as const;
+
+export const PLATFORM_FLAG = {
+  platform: { ...text('For machines of this platform'), choices: ['linux/amd64', 'linux/arm64'] },
+} as const;
+
+export const EXPERIMENT_FLAGS = {
+  ...RUNTIME_FLAGS,
+  ...API_FLAGS,
+  model: list("The model's id; repeat to compare models"),
+  script: list('Use this scripted model, and no API; repeats take several in turn'),
+  repeat: count('repeat', 'Run each task this many times'),
+  jobs: count('jobs', 'Run this many at once'),
+  'budget-usd': { ...text('One budget for all the runs'), coerce: dollars },
+  'require-same-patch': { type: 'boolean', describe: "Fail unless all of a task's runs produce the same patch" },
+  sign: text('Sign the runs with this Ed25519 PEM key'),
+} as const;
+
+const SUITE = 'Suites:';
+
+export const SUITE_FLAGS = {
+  tag: list('Run only tests with this tag; repeat for any of several', SUITE),
+  'max-level': { type: 'number', requiresArg: true, describe: 'Run only tests up to this level', group: SUITE },
+  fresh: { type: 'boolean', describe: "Wake the agent even where a test's saved script would do", group: SUITE },
+  junit: text('Write JUnit XML to this file', SUITE),
+  summary: text('Write a Markdown summary to this file', SUITE),
+} as const;
+
+const SEAL = 'Opening the seal (recorded, and shown in every report):';
+
+export const UNSEAL_FLAG = { unseal: list('Lift one refusal, given as SERVICE.ATTRIBUTE', SEAL) } as const;
+export const SANDBOX_FLAGS = {
+  ...UNSEAL_FLAG,
+  'policy-only': { type: 'boolean', describe: "Leave a pod's link up, and rely on its NetworkPolicy", group: SEAL },
+} as const;
+export const SEAL_FLAGS = {
+  ...SANDBOX_FLAGS,
+  'allow-api': list('Allow an API feature by name, such as web_search', SEAL),
+} as const;
+
+export const SOURCE_FLAGS = {
+  recorded: { type: 'boolean', describe: 'Start the sandbox as it was recorded, not from the project as it is now' },
+  secrets: text("A file of NAME=VALUE lines with the recorded sandbox's secrets"),
+} as const;
+
+export const COMPARE_FLAGS = {
+  exact: { type: 'boolean', describe: 'Treat nothing as noise' },
+  noise: list('A regular expression for more text to ignore'),
+  format: { ...text('How to print the comparison'), choices: ['text', 'markdown', 'json'] },
+} as const;

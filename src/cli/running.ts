@@ -1,0 +1,92 @@
+import { existsSync, writeFileSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import process from 'node:process';
+import { audit } from '../audit/audit.ts';
+import { study, tasksWithOtherPatches } from '../diff/study.ts';
+import { InputError } from '../errors.ts';
+import { auditBrief } from '../report/audit.ts';
+import { TerminalProgress } from '../report/progress.ts';
+import { runJson } from '../report/show.ts';
+import { studyText } from '../report/study.ts';
+import { junitXml, suiteMarkdown, suiteText } from '../report/suite.ts';
+import { runSummary } from '../report/summary.ts';
+import type { Results } from '../run/experiment.ts';
+import type { RunOptions } from '../run/tasks.ts';
+import { settingsFromFlags } from '../task/flags.ts';
+import { plural } from '../text.ts';
+import { isFinished } from '../transcript/experiment.ts';
+import { readRun } from '../transcript/run.ts';
+import { Store } from '../transcript/store.ts';
+import type { CommonFlags } from './command.ts';
+import { terminalPerson } from './person.ts';
+import { EXIT, EXIT_BY_OUTCOME, interruption, print } from './terminal.ts';
+
+type Flags = CommonFlags &
+  Omit<RunOptions, 'settings'> & { model?: string[]; script?: string[]; junit?: string; summary?: string } & Record<
+    string,
+    unknown
+  >;
+
+/** What `run` and `fork` share: progress, a line for each run, the experiment's summary, and the exit status. */
+export async function reportRunning(flags: Flags, start: (options: RunOptions) => Promise<Results>): Promise<number> {
+  const progress = new TerminalProgress(process.stderr, (flags.jobs ?? 1) > 1);
+  const signal = interruption();
+  for (const file of [flags.junit, flags.summary]) {
+    if (file && !existsSync(dirname(resolve(file))))
+      throw new InputError(`The folder of ${file} does not exist. Create it first.`);
+  }
+  const {
+    experiment,
+    members,
+    open,
+    failures,
+    skipped = [],
+  } = await start({
+    ...flags,
+    settings: settingsFromFlags({ ...flags, model: undefined }),
+    models: flags.model,
+    scripts: flags.script,
+    person: terminalPerson(progress),
+    progress,
+    signal,
+    onRun: (run) =>
+      progress.aside(() => {
+        const found = audit(run, undefined);
+        const { complete, findings } = found;
+        print(
+          flags,
+          () => ({ ...runJson(run), audit: { complete, findings } }),
+          (style) => `${runSummary(run, style)}\n${auditBrief(found, style)}`,
+        );
+        if (flags.json && run.outcome === 'error') progress.fail(run.reason ?? '');
+      }),
+  });
+  for (const message of new Set(failures.map((failure) => failure.message))) progress.fail(message);
+  const statuses: number[] = [
+    signal.aborted ? EXIT.interrupted : open > 0 ? EXIT.no : EXIT.yes,
+    ...failures.map(({ exitStatus }) => exitStatus),
+  ];
+  const store = new Store(flags.store);
+  const runs = await Promise.all(
+    members.filter(({ outcome }) => outcome).map(({ id }) => readRun(store.transcript(id))),
+  );
+  for (const { outcome, header } of runs)
+    if (!(header.task.quarantined && EXIT_BY_OUTCOME[outcome] === EXIT.no)) statuses.push(EXIT_BY_OUTCOME[outcome]);
+  if (flags.junit) writeFileSync(flags.junit, junitXml(runs, skipped));
+  if (flags.summary) writeFileSync(flags.summary, `${suiteMarkdown(runs, skipped)}\n`);
+  if (!experiment) return Math.max(...statuses);
+
+  const isSuite = experiment.design.repeat === 1 && experiment.design.models.length < 2;
+  if (!flags.json && !signal.aborted)
+    print(
+      flags,
+      Object,
+      (style) =>
+        `\n${isSuite ? suiteText(runs, skipped, style) : studyText(study([{ name: experiment.id, runs }]), style)}`,
+    );
+  if (open > 0) progress.say(`${plural(open, 'run')} did not finish. To go on: belljar run --resume ${experiment.id}`);
+  const unsteady = experiment.requireSamePatch ? tasksWithOtherPatches(runs.filter(isFinished)) : [];
+  for (const task of unsteady)
+    progress.fail(`The runs of "${task}" did not all produce the same patch. See: belljar diff ${experiment.id}`);
+  return Math.max(unsteady.length > 0 ? EXIT.no : EXIT.yes, ...statuses);
+}

@@ -1,0 +1,83 @@
+// The library. Each function returns what the command of its name prints with --json.
+
+import './node-20.ts';
+import { compare } from './diff/compare.ts';
+import { Halt } from './errors.ts';
+import { openRun } from './formats/open.ts';
+import { diffJson } from './report/diff.ts';
+import { runJson, showJson } from './report/show.ts';
+import type { AuditResult, Diff, RunResult, Transcript } from './results.ts';
+import { auditAll } from './run/evidence.ts';
+import { parseSettings } from './task/flags.ts';
+import { type Run, requireIntact } from './transcript/run.ts';
+import { Store } from './transcript/store.ts';
+
+export { BelljarError, InputError, SystemError } from './errors.ts';
+export type * from './results.ts';
+
+export interface StoreOption {
+  /** The folder that holds runs. Default: `.belljar` */
+  store?: string;
+}
+
+export interface RunOptions extends StoreOption {
+  /** A scripted model's file. Without one, the API of the environment is used. */
+  script?: string;
+  baseUrl?: string;
+  offline?: boolean;
+  runtime?: 'docker' | 'kubernetes';
+  context?: string;
+  namespace?: string;
+  repeat?: number;
+  jobs?: number;
+  budgetUsd?: number;
+  /** Keys of the task, which win over its file. */
+  settings?: Record<string, unknown>;
+  /** Ends the runs in order, with the outcome `interrupted`. */
+  signal?: AbortSignal;
+}
+
+export interface DiffOptions extends StoreOption {
+  exact?: boolean;
+  noise?: string[];
+}
+
+/** Runs a task file, or a folder of them. It rejects only when a run could not be recorded at all. */
+export async function run(
+  task: string,
+  { script, settings = {}, signal, ...options }: RunOptions = {},
+): Promise<RunResult[]> {
+  const { runTasks } = await import('./run/tasks.ts');
+  const halting = new AbortController();
+  const halt = (): void => halting.abort(new Halt('interrupted', 'The caller aborted the run.'));
+  signal?.throwIfAborted();
+  signal?.addEventListener('abort', halt, { once: true });
+  const results: RunResult[] = [];
+  const { failures } = await runTasks([task], {
+    ...options,
+    scripts: script ? [script] : [],
+    settings: parseSettings(settings),
+    signal: halting.signal,
+    onRun: (finished) => results.push(runJson(finished)),
+  });
+  if (failures[0]) throw failures[0];
+  return results;
+}
+
+const open = (name: string, { store }: StoreOption): Promise<Run> => openRun(new Store(store).find(name));
+
+/** `name` is an id, `latest`, a run's folder, or a transcript, ours or another tool's. */
+export async function show(name: string, options: StoreOption = {}): Promise<Transcript> {
+  const found = await open(name, options);
+  return showJson(found, found.steps);
+}
+
+export async function diff(a: string, b: string, options: DiffOptions = {}): Promise<Diff> {
+  return diffJson(compare(requireIntact(await open(a, options)), requireIntact(await open(b, options)), options));
+}
+
+/** An audit for each run that the name stands for. It may also be an experiment, or a folder of transcripts. */
+export async function audit(name: string, { store }: StoreOption = {}): Promise<AuditResult[]> {
+  const audits = await auditAll([name], new Store(store), {}, () => {});
+  return audits.map(({ transcript, complete, gaps, findings }) => ({ transcript, complete, gaps, findings }));
+}
