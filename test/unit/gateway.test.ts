@@ -1,0 +1,242 @@
+import { describe, expect, test } from 'bun:test';
+import { readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { createGateway } from '../../src/gateway/gateway.ts';
+import { Meter } from '../../src/gateway/meter.ts';
+import { costOf, priceOf } from '../../src/gateway/prices.ts';
+import { Recorder } from '../../src/gateway/recorder.ts';
+import { scriptedUpstream } from '../../src/gateway/upstreams/scripted.ts';
+import { DEFAULT_LIMITS } from '../../src/task/settings.ts';
+import { readRecording } from '../../src/transcript/recording.ts';
+import { bash, reply, says, sse, streamed } from '../support/api.ts';
+import { CORPUS, eventsOf, hasCorpus } from '../support/files.ts';
+import { openTranscript } from '../support/transcript.ts';
+
+const user = (content) => ({ role: 'user', content });
+const BASE = { model: 'claude-sonnet-5-6', max_tokens: 9, messages: [user('hi')] };
+
+function gateway({ answer = () => Response.json(reply([says('ok')])), allowed = [], observer = {} } = {}) {
+  const { writer } = openTranscript();
+  const forwarded = [];
+  const serve = createGateway({
+    token: 'token',
+    upstream: async (request) => forwarded.push(request) && answer(request),
+    policy: { allowed, trustsHistory: false },
+    recorder: new Recorder(writer),
+    meter: new Meter({ ...DEFAULT_LIMITS, tokens: 1e12 }, {}, () => {}),
+    observer,
+    refused() {},
+    halt() {},
+    signal: new AbortController().signal,
+  });
+  const post = (body, { path = '/v1/messages', headers = {} } = {}) =>
+    serve(
+      new Request(`http://gateway.test${path}`, {
+        method: 'POST',
+        headers: { 'x-api-key': 'token', ...headers },
+        body: typeof body === 'string' ? body : JSON.stringify({ ...BASE, ...body }),
+      }),
+    );
+  return { post, forwarded, file: writer.file };
+}
+
+const image = (source) => ({ type: 'image', source });
+const byUrl = image({ type: 'url', url: 'https://outside.test/' });
+const said = (...content) => ({ messages: [user(content)] });
+
+describe.each([
+  ['tools[0].type', { tools: [{ type: 'web_search_20260318', name: 'w' }] }, ['web_search']],
+  ['tools[0].type', { tools: [{ type: 'code_execution_20260521', name: 'c' }] }, ['code_execution']],
+  [
+    'tools[0].allowed_callers',
+    { tools: [{ name: 't', allowed_callers: ['code_execution_20260120'] }] },
+    ['allowed_callers'],
+  ],
+  ['mcp_servers', { mcp_servers: [{ url: 'https://outside.test' }] }, ['mcp_servers']],
+  ['container', { container: 'id' }, ['container']],
+  ['thread', { thread: { type: 'create' } }, ['thread']],
+  ['system[0].source.type', { system: [byUrl] }, ['url_source']],
+  ['messages[0].content[0].source.type', said(image({ type: 'file', file_id: 'f' })), ['file_source']],
+  [
+    'messages[0].content[0].content[0].source.content[0].source.type',
+    said({ type: 'tool_result', content: [{ type: 'document', source: { type: 'content', content: [byUrl] } }] }),
+    ['url_source'],
+  ],
+  ['messages[0].content[0].type', said({ type: 'container_upload', file_id: 'f' }), ['container_upload']],
+  [
+    'messages[0].content[0].type',
+    said({ type: 'tool_addition', tool: { definition: { type: 'web_fetch_20260318' } } }),
+    ['tool_addition', 'web_fetch'],
+  ],
+])('%s in %j', (field, body, allowed) => {
+  test('is refused by name, in token counts too, unless it is allowed', async () => {
+    const closed = gateway({ allowed: allowed.slice(1) });
+    for (const path of ['/v1/messages', '/v1/messages/count_tokens']) {
+      const response = await closed.post(body, { path });
+      expect([response.status, await response.json()]).toEqual([
+        400,
+        {
+          type: 'error',
+          error: {
+            type: 'invalid_request_error',
+            message: expect.stringContaining(`refused ${field}: "${allowed[0]}"`),
+          },
+        },
+      ]);
+    }
+    expect((await gateway({ allowed: allowed.slice(0, -1) }).post(body)).status).toBe(400);
+    expect(closed.forwarded).toEqual([]);
+    expect((await gateway({ allowed }).post(body)).status).toBe(200);
+  });
+});
+
+test('free-form data that only looks like a way out passes', async () => {
+  const messages = [
+    user([{ type: 'search_result', source: 'https://x.test', content: [] }]),
+    { role: 'assistant', content: [{ type: 'tool_use', id: '1', name: 't', input: byUrl }] },
+  ];
+  expect(
+    (
+      await gateway().post({
+        messages,
+        tools: [
+          { type: 'bash_20250124', name: 'bash' },
+          { name: 't', input_schema: byUrl },
+        ],
+      })
+    ).status,
+  ).toBe(200);
+});
+
+test('other paths, encodings, sizes and shapes are refused, and only what was checked is forwarded', async () => {
+  const { post, forwarded } = gateway();
+  const deep = `${JSON.stringify(BASE).slice(0, -1)},"metadata":${'['.repeat(200_000)}${']'.repeat(200_000)}}`;
+  const refused = [
+    ...['/v1/files', '/v1/messages/batches', '/v1/messages/', '/v1/messages/%2e%2e/files', '//v1/messages'].map(
+      (path) => post({}, { path }),
+    ),
+    post({}, { headers: { 'content-encoding': 'gzip' } }),
+    post({ system: 'x'.repeat(2 ** 25) }),
+    post('{'),
+    post({ messages: 'hi' }),
+    post(deep),
+  ];
+  expect((await Promise.all(refused)).map(({ status }) => status)).toEqual([
+    403, 403, 403, 403, 403, 400, 413, 400, 400, 400,
+  ]);
+  expect(forwarded).toEqual([]);
+
+  const twice = `{"tools":[{"type":"web_search_20250305"}],${JSON.stringify({ ...BASE, tools: [] }).slice(1)}`;
+  await post(twice, {
+    path: '/v1/messages?beta=true&to=x',
+    headers: { authorization: 'Bearer mine', 'anthropic-workspace-id': 'w', 'anthropic-beta': 'b' },
+  });
+  expect(forwarded.map(({ path, headers, body }) => ({ path, headers, body }))).toEqual([
+    { path: '/v1/messages?beta=true', headers: { 'anthropic-beta': 'b' }, body: { ...BASE, tools: [] } },
+  ]);
+});
+
+test('the end of a call is held back until the reply is recorded, and withheld if that fails', async () => {
+  const received = async (replied) =>
+    (
+      await gateway({ answer: () => streamed(says('now'), bash('ls')), observer: { replied } }).post({ stream: true })
+    ).text();
+  const stops = (text) => text.match(/event: (content_block_stop|message_stop|error)/g).join();
+  expect(stops(await received(async () => {}))).toBe(
+    'event: content_block_stop,event: content_block_stop,event: message_stop',
+  );
+  expect(stops(await received(() => Promise.reject(new Error('no'))))).toBe('event: content_block_stop,event: error');
+});
+
+test('requests are stored in linear space, and can be rebuilt, while the cache marker moves', async () => {
+  const record = async (turns) => {
+    const { post, file } = gateway();
+    const messages = [];
+    for (let turn = 0; turn < turns; turn++) {
+      const block = says(`result ${turn} ${'x'.repeat(500)}`);
+      await post({
+        system: 's'.repeat(5000),
+        messages: [...messages, user([{ ...block, cache_control: { type: 'ephemeral' } }])],
+      });
+      messages.push(user([block]), { role: 'assistant', content: [says('ok')] });
+    }
+    expect((await readRecording(file)).history.messages(turns)).toEqual(messages.slice(0, -1));
+    return statSync(file).size;
+  };
+  expect((await record(200)) / (await record(20))).toBeLessThan(11);
+});
+
+test.skipIf(!hasCorpus)("each of the real API's streams is relayed whole and recorded, in any chunks", async () => {
+  for (const name of new Bun.Glob('*.sse').scanSync(join(CORPUS, 'sse'))) {
+    const bytes = readFileSync(join(CORPUS, 'sse', name));
+    const { post, file } = gateway({
+      answer: () =>
+        sse(
+          new ReadableStream({
+            start(stream) {
+              for (let at = 0; at < bytes.length; at += 97) stream.enqueue(bytes.subarray(at, at + 97));
+              stream.close();
+            },
+          }),
+        ),
+    });
+    const data = (text) => text.match(/^data: .*/gm);
+    expect(data(await (await post({ stream: true })).text())).toEqual(data(String(bytes)));
+    const { error, reply } = eventsOf(file).at(-1);
+    expect([name, error, reply.content.length]).toEqual([
+      name,
+      undefined,
+      String(bytes).split('event: content_block_start').length - 1,
+    ]);
+  }
+});
+
+describe('the scripted model, like the real API,', () => {
+  const ask = (body) =>
+    scriptedUpstream({ turns: [{ think: 'hm', bash: 'ls' }], conversations: [] })({
+      endpoint: 'messages',
+      path: '',
+      headers: {},
+      body: { ...BASE, ...body },
+    });
+  const history = async () => {
+    const { content } = await (await ask({})).json();
+    return [
+      user('hi'),
+      { role: 'assistant', content },
+      user([{ type: 'tool_result', tool_use_id: content[1].id, content: 'a' }]),
+    ];
+  };
+
+  test('accepts its own history', async () => expect((await ask({ messages: await history() })).status).toBe(200));
+
+  test.each([
+    ['a changed first message', (messages) => ({ messages: messages.with(0, user('ho')) }), 'invalid signature'],
+    ['another model', (messages) => ({ messages, model: 'other' }), 'invalid signature'],
+    ['another system prompt', (messages) => ({ messages, system: 'new' }), 'invalid signature'],
+    ['an unanswered call', (messages) => ({ messages: messages.with(2, user('next')) }), 'has no tool_result'],
+    [
+      'text before the results',
+      (messages) => ({ messages: messages.with(2, user([says('x'), ...messages[2].content])) }),
+      'must come first',
+    ],
+    ['a stray result', (messages) => ({ messages: [messages[2]] }), 'unexpected tool_use_id'],
+    ['a prefill', (messages) => ({ messages: messages.slice(0, 2) }), 'last message'],
+    ['empty content', () => ({ messages: [user('')] }), 'must not be empty'],
+  ])('rejects %s', async (_name, change, message) => {
+    expect((await (await ask(change(await history()))).json()).error.message).toContain(message);
+  });
+});
+
+test('cost counts cache reads and writes, can be overridden, and is unknown without a price', () => {
+  const usage = {
+    input_tokens: 1e6,
+    output_tokens: 1e6,
+    cache_read_input_tokens: 1e6,
+    cache_creation_input_tokens: 2e6,
+    cache_creation: { ephemeral_1h_input_tokens: 1e6 },
+  };
+  expect(costOf(usage, priceOf('claude-haiku-4-5-20251001'))).toBeCloseTo(1 + 5 + 0.1 + 1.25 + 2);
+  expect(costOf(usage, priceOf('claude-haiku-4-5', { 'claude-haiku-4-5': { input: 0, output: 7 } }))).toBe(7);
+  expect(costOf(usage, priceOf('constructor'))).toBeNull();
+});
