@@ -1,0 +1,25 @@
+// Prints the table of docs/performance.md. Arguments pick parts of it.
+
+import { rmSync } from 'node:fs';
+import { cpus } from 'node:os';
+import process from 'node:process';
+import { bundle, kubernetes } from './carrying.ts';
+import { SCRATCH } from './measure.ts';
+import { gateway, repeats, runs } from './runs.ts';
+import { diffs, large, start, viewer } from './transcripts.ts';
+
+const PARTS = { runs, gateway, repeats, start, diffs, large, viewer, bundle, kubernetes };
+const wanted = process.argv.slice(2);
+
+try {
+  if (wanted.some((name) => !(name in PARTS))) throw new Error(`The parts are: ${Object.keys(PARTS).join(', ')}.`);
+  console.log(`${cpus().length} cores of ${cpus()[0]?.model}, Bun ${Bun.version}\n`);
+  console.log('| work | measured | target | met |\n| --- | --- | --- | --- |');
+  for (const [name, part] of Object.entries(PARTS)) {
+    if (wanted.length > 0 && !wanted.includes(name)) continue;
+    for await (const { work, measured, target, met } of part())
+      console.log(`| ${work} | ${measured} | ${target} | ${met === undefined ? '' : met ? 'yes' : 'no'} |`);
+  }
+} finally {
+  rmSync(SCRATCH, { recursive: true, force: true });
+}
