@@ -4,6 +4,7 @@ import { isRecord } from '../json.ts';
 import {
   type Block,
   completeCalls,
+  isClaude,
   isCutOff,
   type Message,
   type ModelRequest,
@@ -34,7 +35,7 @@ export function modelSettings(
   model: string,
   replyTokens?: number,
 ): Pick<ModelRequest, 'model'> & Record<string, unknown> {
-  if (!model.includes('claude-')) return { model, max_tokens: replyTokens ?? REPLY_TOKENS.other };
+  if (!isClaude(model)) return { model, max_tokens: replyTokens ?? REPLY_TOKENS.other };
   const thinks = model.startsWith('claude-') && !/-(3|4-[015]|4-\d{8})(-|$)/.test(model);
   return {
     model,

@@ -5,6 +5,7 @@ import type { Event, Totals } from '../transcript/events.ts';
 import { addUsage, type Run } from '../transcript/run.ts';
 import { type Style, styleFor } from './style.ts';
 import { modelLabel, openings, totalsLabel, verdictLabel } from './summary.ts';
+import { TruncationWatch } from './truncation.ts';
 
 /** What a run tells whoever waits for it. */
 export interface Watch {
@@ -99,6 +100,7 @@ export class TerminalProgress implements Progress {
     this.#statuses.add(status);
     if (this.#live) this.#timer ??= setInterval(() => this.#print(), REDRAW_MS);
     const tagged = (line: string): string => (this.#many ? `[${status.header?.id.slice(-8)}] ${line}` : line);
+    const truncation = new TruncationWatch();
     return {
       phase: (name) => {
         status.phase = name;
@@ -110,6 +112,8 @@ export class TerminalProgress implements Progress {
         if (event.type === 'response') addUsage(status.totals, event);
         const line = this.#many && this.#live ? undefined : lineFor(event, this.#style);
         if (line) this.#print(tagged(line));
+        const warning = truncation.see(event);
+        if (warning) this.#print(tagged(this.#style.yellow(`     warning: ${warning}`)));
       },
       done: () => {
         this.#statuses.delete(status);

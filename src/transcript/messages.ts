@@ -41,6 +41,9 @@ export interface ToolCall {
   input: unknown;
 }
 
+/** Cloud providers put a prefix before the name. */
+export const isClaude = (model: string): boolean => model.includes('claude-');
+
 export function blocksOf(content: Message['content']): Block[] {
   return typeof content === 'string' ? [{ type: 'text', text: content }] : content;
 }
