@@ -6,9 +6,9 @@ interface Asked {
   messages: number;
   /** All that the model reads beside the messages. */
   setting: string;
-  /** The count for the request that this one only adds to. */
-  atLeast?: number;
-  tokens?: number;
+  /** The count for the request that this one only adds to. Either count is 0 where there is none. */
+  atLeast: number;
+  tokens: number;
 }
 
 /** After a new message of the user's, a chat template may rightly leave earlier thinking out. */
@@ -27,12 +27,13 @@ export class TruncationWatch {
   /** From this step on, the replies are a live server's. */
   #liveFrom = Number.POSITIVE_INFINITY;
   #step = 0;
+  #hasWarned = false;
 
   /** Returns the warning, at most once. */
   see(event: Event): string | undefined {
     if (event.type === 'run' && event.model.source === 'live') this.#liveFrom = event.parent?.at ?? 0;
     if (event.type === 'call') this.#step = event.step;
-    if (this.#step < this.#liveFrom) return undefined;
+    if (this.#hasWarned || this.#step < this.#liveFrom) return undefined;
     if (event.type === 'request') this.#note(event);
     if (event.type !== 'response' || event.error) return undefined;
 
@@ -40,10 +41,10 @@ export class TruncationWatch {
     const tokens = totalTokens(event.reply?.usage).input;
     if (!asked || tokens === 0) return undefined;
     asked.tokens = tokens;
-    if (tokens >= (asked.atLeast ?? 0)) return undefined;
-    this.#liveFrom = Number.POSITIVE_INFINITY;
+    if (tokens >= asked.atLeast) return undefined;
+    this.#hasWarned = true;
     return (
-      `the conversation grew, yet the server read ${plural(tokens, 'token')} of it, after ${plural(asked.atLeast ?? 0, 'token')} before. ` +
+      `the conversation grew, yet the server read ${plural(tokens, 'token')} of it, after ${plural(asked.atLeast, 'token')} before. ` +
       'It seems to drop what does not fit its context. Give it a larger one: for Ollama, set OLLAMA_CONTEXT_LENGTH.'
     );
   }
@@ -58,7 +59,8 @@ export class TruncationWatch {
     this.#asked.set(request.request, {
       messages: keep + append.length,
       setting,
-      atLeast: onlyGrew ? earlier.tokens : undefined,
+      atLeast: onlyGrew ? earlier.tokens : 0,
+      tokens: 0,
     });
   }
 }

@@ -16,11 +16,10 @@ const REPLIES = {
 };
 const WARNING = 'It seems to drop what does not fit its context';
 
-describe.each(['llama.cpp', 'Ollama'])('%s, with scripted weights', (name) => {
-  const withServer = test.skipIf(!canServe(name));
+function suite(name) {
   let server = null;
   beforeAll(async () => {
-    if (canServe(name)) server = await localServer(name, REPLIES);
+    server = await localServer(name, REPLIES);
   });
   afterAll(() => server?.[Symbol.asyncDispose]());
 
@@ -30,7 +29,7 @@ describe.each(['llama.cpp', 'Ollama'])('%s, with scripted weights', (name) => {
       files: { 'task.md': task({ workspace: 'tests', image: BUSYBOX, model: MODEL, limits }, goal) },
     });
 
-  withServer('passes doctor, thinks, calls two tools at once, and replays with no server', async () => {
+  test('passes doctor, thinks, calls two tools at once, and replays with no server', async () => {
     const work = project('Do the work.');
     expect((await work.json(['doctor', 'task.md'])).checks.at(-1)).toMatchObject({ name: 'model', state: 'ok' });
     const run = await work.run(null);
@@ -43,17 +42,20 @@ describe.each(['llama.cpp', 'Ollama'])('%s, with scripted weights', (name) => {
     expect(await new Project().json(['replay', work.transcript()])).toMatchObject({ status: 0, same: true });
   });
 
-  withServer('does not get a cut-off call run, and is told to go on', async () => {
+  test('does not get a cut-off call run, and is told to go on', async () => {
     const work = project('Ramble.', { replyTokens: 20 });
     const run = await work.run(null);
     expect(work.events('response')[0].reply.stop_reason).toBe('max_tokens');
     expect(run.steps).toMatchObject([{ input: { command: 'echo shorter' } }]);
   });
 
-  withServer('cannot overfill its context unnoticed', async () => {
+  test('cannot overfill its context unnoticed', async () => {
     const run = await project('Fill it.').run(null);
     expect(run.steps).toHaveLength(3);
     if (name === 'Ollama') expect(run.stderr).toContain(WARNING);
     else expect(run).toMatchObject({ outcome: 'limit', reason: expect.stringContaining('context is full') });
   });
-});
+}
+
+for (const name of ['llama.cpp', 'Ollama'])
+  describe.skipIf(!canServe(name))(`${name}, with scripted weights`, () => suite(name));

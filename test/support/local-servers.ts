@@ -1,6 +1,4 @@
 // Real model servers, each in a network namespace with only loopback. Their model is scripted: see gguf.ts.
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { EXECUTABLE, must, start, until } from './belljar.ts';
 import { folder } from './files.ts';
 import { scriptedWeights } from './gguf.ts';
@@ -26,7 +24,7 @@ const GO = `{{ if .Tools }}<|tools|>{{ .Tools }}<|end|>{{ end }}
 export const call = (name, input) =>
   `<tool_call>{"name": "${name}", "arguments": ${JSON.stringify(input)}}</tool_call>`;
 
-export const SERVERS = {
+const SERVERS = {
   'llama.cpp': {
     program: 'llama-server',
     args: `--model weights.gguf --alias ${MODEL} --port ${PORT} --ctx-size ${CONTEXT_TOKENS} --parallel 1 --threads 1`,
@@ -44,9 +42,11 @@ export const canServe = (name) => process.getuid?.() === 0 && Bun.which(SERVERS[
 /** `replies` maps the text with which the last message ends to the pieces of the model's reply. */
 export async function localServer(name, replies) {
   const { program, args, env, install } = SERVERS[name];
-  const home = folder({ Modelfile: `FROM weights.gguf\nPARAMETER num_thread 1\nTEMPLATE """${GO}"""\n` });
   const byPrompt = Object.entries(replies).map(([text, pieces]) => [`${text}<|end|><|assistant|>`, pieces]);
-  writeFileSync(join(home, 'weights.gguf'), scriptedWeights(Object.fromEntries(byPrompt), JINJA));
+  const home = folder({
+    'weights.gguf': scriptedWeights(Object.fromEntries(byPrompt), JINJA),
+    Modelfile: `FROM weights.gguf\nPARAMETER num_thread 1\nTEMPLATE """${GO}"""\n`,
+  });
 
   const options = { cwd: home, env: { ...env, HOME: home } };
   // OpenMP leaves a file in /dev/shm when it is killed, and the next process with that id fails on it.
@@ -55,6 +55,7 @@ export async function localServer(name, replies) {
   const { child, done, output } = start([...alone, `${setUp} && exec ${program} ${args}`], options);
   const beside = ['nsenter', '--target', String(child.pid), '--net'];
   const ask = [process.execPath, '--eval', `process.exit((await fetch('${ADDRESS}/v1/models')).ok ? 0 : 1)`];
+  // Until it says "up", the namespace may still be this machine's own.
   await until(async () => {
     if (child.exitCode !== null) throw new Error(output.stderr);
     return output.stdout.startsWith('up') && (await start([...beside, ...ask]).done).status === 0;
