@@ -52,6 +52,10 @@ export const Brief = z.object({
   command: z.string().optional().describe('An external agent. Absent for the built-in one.'),
   env: z.record(z.string(), z.string()).default({}).describe("Variables for an external agent's command."),
   verify: z.string().optional(),
+  verifyStops: z
+    .literal(true)
+    .optional()
+    .describe('The check stops at its first failure. Without this, only its last command counts.'),
   protect: z.array(z.string()).default([]),
   noise: z.array(z.string()).default([]).describe('Patterns that comparisons ignore.'),
   approve: z.enum(['first', 'each']).optional().describe('Which steps a person must approve.'),
