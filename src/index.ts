@@ -9,6 +9,7 @@ import { runJson, showJson } from './report/show.ts';
 import type { AuditResult, Diff, RunResult, Transcript } from './results.ts';
 import { auditAll } from './run/evidence.ts';
 import { parseSettings } from './task/flags.ts';
+import { findControls } from './transcript/controls.ts';
 import { type Run, requireIntact } from './transcript/run.ts';
 import { Store } from './transcript/store.ts';
 
@@ -73,7 +74,9 @@ export async function show(name: string, options: StoreOption = {}): Promise<Tra
 }
 
 export async function diff(a: string, b: string, options: DiffOptions = {}): Promise<Diff> {
-  return diffJson(compare(requireIntact(await open(a, options)), requireIntact(await open(b, options)), options));
+  const runs = [requireIntact(await open(a, options)), requireIntact(await open(b, options))] as const;
+  await findControls([...runs]);
+  return diffJson(compare(...runs, { exact: options.exact, noise: options.noise }));
 }
 
 /** An audit for each run that the name stands for. It may also be an experiment, or a folder of transcripts. */

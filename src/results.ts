@@ -94,12 +94,26 @@ export interface Diff {
     b: number | null;
     cause: 'model' | 'environment' | 'setup' | 'person' | 'unknown';
     what: string;
+    /** The request of an external agent in which they part, where that is no tool's result. */
+    turn?: number;
   } | null;
   samePatch: boolean | null;
   settings: { name: string; a: string | null; b: string | null }[];
   notComparable: string[];
   runs: { id: string; model: Model; outcome: Outcome; totals: Totals; unsealed: string[] }[];
   pairs: { a: number | null; b: number | null; differs: ('action' | 'decision' | 'result' | 'files')[] }[];
+  /** The differences that were taken for chance. `step` is of the first run, and null outside any step. */
+  ignored: {
+    step: number | null;
+    part: 'result' | 'files' | 'check' | 'turn' | 'setup';
+    why: 'duration' | 'time' | 'sandbox' | 'machine' | 'varies' | 'order' | 'size' | 'noise' | 'pattern' | 'cut';
+    a: string;
+    b: string;
+  }[];
+  /** The ids of the replays that showed what varies. */
+  controls: string[];
+  /** The steps whose status or count of tests varies between replays. Null stands for the check. */
+  flaky: (number | null)[];
 }
 
 export interface AuditResult {

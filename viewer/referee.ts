@@ -8,7 +8,9 @@ export const BY_MARKS: Referee<RunView> = {
     (['decision', 'result', 'files'] as const).filter(
       (aspect) => stepA.marks?.[aspect] !== stepB.marks?.[aspect] && (aspect !== 'files' || sawFiles(a, b)),
     ),
-  sameVerdict: (a, b) => a?.mark === b?.mark,
+  sameVerdict: (_a, one, _b, other) => one?.mark === other?.mark,
+  sameTurn: (_a, one, _b, other) => one?.mark === other?.mark,
+  hasPatch: ({ patch }) => patch !== 0,
   samePatch: (a, b) => a.marks?.patch === b.marks?.patch || a.marks?.patchByActions === b.marks?.patchByActions,
   setup: (a, b) => otherSetup(a.marks?.setup ?? {}, b.marks?.setup ?? {}),
 };

@@ -48,7 +48,10 @@ function markWords(a: Line, b: Line): void {
 
 /** Marks, in place, the lines and words in which two texts differ by more than noise. */
 export function markChanges(a: Line[], b: Line[], normalise: Normalise): void {
-  const keys = (lines: Line[]): string[] => lines.map(({ text }) => normalise(text));
+  const normal = (lines: Line[]): string[] => lines.map(({ text }) => normalise(text));
+  // What changed may look like noise, as a lifetime does.
+  const looksSame = normal(a).join('\n') === normal(b).join('\n');
+  const keys = (lines: Line[]): string[] => (looksSame ? lines.map(({ text }) => text) : normal(lines));
   const parts = diffArrays(keys(a), keys(b), { maxEditLength: 400 }) ?? [
     { removed: true, added: false, count: a.length },
     { removed: false, added: true, count: b.length },

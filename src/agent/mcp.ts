@@ -12,7 +12,7 @@ import { VERSION } from '../version.ts';
 import { SANDBOX_VARIABLES, type Stage } from './agent.ts';
 import { BoundedOutput } from './output.ts';
 import { OUTPUT_BYTES } from './shell.ts';
-import { failure, type Tool, type ToolResult } from './tools.ts';
+import { failure, kept, type Tool, type ToolResult } from './tools.ts';
 
 /** What the Messages API takes. */
 const IMAGE_TYPES = /^image\/(png|jpeg|gif|webp)$/;
@@ -99,11 +99,11 @@ export async function connect(
     }
     if (answer.content.length === 0 && answer.structuredContent !== undefined)
       output.add(Buffer.from(JSON.stringify(answer.structuredContent)));
-    const { text, cut, digest } = output.result();
+    const captured = output.result();
     return {
-      output: text.trimEnd(),
+      ...kept(captured, transcript.blobs),
+      output: captured.text.trimEnd(),
       isError: answer.isError === true,
-      ...(cut > 0 && { cut, digest }),
       ...(images.length > 0 && { images }),
     };
   };

@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { createHash } from 'node:crypto';
+import { createHash, type Hash } from 'node:crypto';
 
 export interface Captured {
   /** For the model and the transcript: the cut is marked, and bytes that are not UTF-8 are replaced. */
@@ -9,7 +9,11 @@ export interface Captured {
   raw?: Buffer;
   /** Of all the output, when some was cut. */
   digest?: string;
+  /** When some was cut: all of it, or as much as is kept for comparisons. */
+  longer?: { bytes: Buffer; cut: number };
 }
+
+const COMPARED_BYTES = 4 * 2 ** 20;
 
 const isContinuation = (byte: number | undefined): boolean => byte !== undefined && byte >> 6 === 0b10;
 
@@ -20,16 +24,20 @@ export class BoundedOutput {
   #tail: Buffer[] = [];
   #tailSize = 0;
   #size = 0;
-  readonly #hash = createHash('sha256');
+  readonly #hash: Hash | undefined;
+  readonly #longer: BoundedOutput | undefined;
 
-  constructor(limit: number) {
+  constructor(limit: number, isHashed = true) {
     this.#half = Math.floor(limit / 2);
+    this.#hash = isHashed ? createHash('sha256') : undefined;
+    this.#longer = limit < COMPARED_BYTES ? new BoundedOutput(COMPARED_BYTES, false) : undefined;
   }
 
   add(chunk: Buffer): void {
+    this.#longer?.add(chunk);
     const room = Math.max(0, this.#half - this.#size);
     this.#size += chunk.length;
-    this.#hash.update(chunk);
+    this.#hash?.update(chunk);
     if (room > 0) this.#head.push(Buffer.from(chunk.subarray(0, room)));
     if (chunk.length <= room) return;
     this.#tail.push(chunk.subarray(room));
@@ -39,7 +47,7 @@ export class BoundedOutput {
     this.#tailSize = this.#half;
   }
 
-  result(): Captured {
+  kept(): { bytes: Buffer; cut: number } {
     let head = Buffer.concat(this.#head);
     let tail = Buffer.concat(this.#tail).subarray(-this.#half);
     if (head.length + tail.length < this.#size) {
@@ -51,10 +59,15 @@ export class BoundedOutput {
     }
     const cut = this.#size - head.length - tail.length;
     const bytes = Buffer.concat([head, Buffer.from(cut > 0 ? `\n[belljar cut ${cut} bytes here]\n` : ''), tail]);
+    return { bytes, cut };
+  }
+
+  result(): Captured {
+    const { bytes, cut } = this.kept();
     return {
       text: bytes.toString(),
       cut,
-      ...(cut > 0 && { digest: this.#hash.copy().digest('hex') }),
+      ...(cut > 0 && { digest: this.#hash?.copy().digest('hex'), longer: this.#longer?.kept() }),
       ...(!isUtf8(bytes) && { raw: bytes }),
     };
   }

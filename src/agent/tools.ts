@@ -5,7 +5,7 @@ import { formatPath } from '../json.ts';
 import { shellWord } from '../shell-word.ts';
 import type { Blobs } from '../transcript/blobs.ts';
 import type { Body } from '../transcript/events.ts';
-import { BoundedOutput } from './output.ts';
+import { BoundedOutput, type Captured } from './output.ts';
 import { type CommandResult, OUTPUT_BYTES, type Shell } from './shell.ts';
 
 export type ToolResult = Omit<Body<'result'>, 'step'>;
@@ -65,20 +65,19 @@ const text = z.string().refine((value) => !value.includes('\0'), 'must not hold 
 const path = text.describe(`Absolute, or relative to ${WORKSPACE}.`);
 const at = (file: string): string => shellWord(posix.resolve(WORKSPACE, file));
 
-/** A command's result, as the transcript keeps it. */
-export function recorded(
-  { text, exitCode, timedOut, cut, digest, raw, pids }: CommandResult,
-  blobs: Blobs,
-): ToolResult {
+/** Output, as the transcript keeps it. */
+export function kept({ text, cut, digest, longer, raw }: Captured, blobs: Blobs): Omit<ToolResult, 'isError'> {
   return {
     output: text,
-    isError: exitCode !== 0,
-    exitCode,
-    pids,
-    ...(timedOut && { timedOut }),
     ...(cut > 0 && { cut, digest }),
+    ...(longer && { longer: { blob: blobs.put(longer.bytes), cut: longer.cut } }),
     ...(raw && { raw: blobs.put(raw) }),
   };
+}
+
+export function recorded(result: CommandResult, blobs: Blobs): ToolResult {
+  const { exitCode, timedOut, pids } = result;
+  return { ...kept(result, blobs), isError: exitCode !== 0, exitCode, pids, ...(timedOut && { timedOut }) };
 }
 
 /** A result, as the model is told it. */
@@ -145,8 +144,7 @@ export const TOOLS: Tool[] = [
       const more = lines.length - start - shown.length;
       const output = new BoundedOutput(2 * OUTPUT_BYTES);
       output.add(Buffer.from(listing.text + shown.join('') + (more > 0 ? `[${more} more lines]` : '')));
-      const { text, cut } = output.result();
-      return { output: text, isError: false, ...(cut > 0 && { cut }) };
+      return { ...kept(output.result(), bench.blobs), isError: false };
     },
   ),
   tool(

@@ -42,10 +42,10 @@ export const text = (describe: string, group?: string) =>
   ({ type: 'string', requiresArg: true, describe, group }) as const;
 export const list = (describe: string, group?: string) => ({ ...text(describe, group), array: true }) as const;
 
-export function count(name: string, describe: string) {
+export function count(name: string, describe: string, least = 1) {
   const coerce = (value: string): number => {
-    if (/^[1-9]\d{0,8}$/.test(value)) return Number(value);
-    throw new InputError(`--${name} takes a whole number from 1, not "${value}".`);
+    if (/^(0|[1-9]\d{0,8})$/.test(value) && Number(value) >= least) return Number(value);
+    throw new InputError(`--${name} takes a whole number from ${least}, not "${value}".`);
   };
   return { ...text(describe), coerce } as const;
 }

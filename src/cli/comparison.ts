@@ -6,13 +6,16 @@ import { print } from './terminal.ts';
 
 export function printComparison(
   comparison: Comparison,
-  flags: { json?: boolean; format?: string },
+  flags: { json?: boolean; format?: string; ignored?: boolean },
   extra: object = {},
 ): void {
   print(
     { json: flags.json || flags.format === 'json' },
     () => ({ ...extra, ...diffJson(comparison) }),
-    (style) => (flags.format === 'markdown' ? diffMarkdown(comparison) : diffText(comparison, style)),
+    (style) =>
+      flags.format === 'markdown'
+        ? diffMarkdown(comparison, flags.ignored)
+        : diffText(comparison, style, flags.ignored),
   );
 }
 

@@ -107,5 +107,6 @@ export const SOURCE_FLAGS = {
 export const COMPARE_FLAGS = {
   exact: { type: 'boolean', describe: 'Treat nothing as noise' },
   noise: list('A regular expression for more text to ignore'),
+  ignored: { type: 'boolean', describe: 'List each difference that was taken for chance' },
   format: { ...text('How to print the comparison'), choices: ['text', 'markdown', 'json'] },
 } as const;

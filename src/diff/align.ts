@@ -58,7 +58,7 @@ function equalMatches(a: string[], b: string[]): [number, number][] {
   ];
 }
 
-function likeness(a: Set<string>, b: Set<string>): number {
+export function likeness(a: Set<string>, b: Set<string>): number {
   let common = 0;
   for (const word of a) if (b.has(word)) common++;
   return common / (a.size + b.size - common || 1);

@@ -1,6 +1,6 @@
 import type { Run, Step } from '../transcript/run.ts';
-import type { Judge } from './compare.ts';
 import { type Cause, inStoryOrder } from './divergence.ts';
+import type { Judge } from './judge.ts';
 
 /** Runs that agree up to some step, and how they go on. */
 export interface Branch {

@@ -1,6 +1,7 @@
 // Where two runs first part, and why. It needs no file, so the viewer runs it in the browser too.
 
 import type { Body, Outcome } from '../transcript/events.ts';
+import type { Turn } from '../transcript/turns.ts';
 import { align } from './align.ts';
 
 export const RECORDING_ENDS = 'The recording ends here, and so does its replay.';
@@ -15,12 +16,15 @@ export interface Divergence {
   cause: Cause;
   /** The difference, in a few words. */
   what: string;
+  /** The request of an external agent in which they part, where that is no tool's result. */
+  turn?: number;
 }
 
 /** As much of a run as an alignment looks at. */
 export interface Story {
   header: { imported?: unknown };
   steps: { n: number; parentStep: number | null; result?: unknown }[];
+  turns: Pick<Turn, 'n' | 'key' | 'follows' | 'afterStep'>[];
   verdicts: Pick<Body<'verdict'>, 'passed' | 'afterStep'>[];
   decisions: Body<'decision'>[];
   outcome: Outcome;
@@ -28,15 +32,19 @@ export interface Story {
 }
 
 type StepOf<R extends Story> = R['steps'][number];
+type TurnOf<R extends Story> = R['turns'][number] | undefined;
 type VerdictOf<R extends Story> = R['verdicts'][number] | undefined;
 
 /** Says which parts of runs are alike. */
 export interface Referee<R extends Story> {
   action(step: StepOf<R>): string;
   effects(a: R, stepA: StepOf<R>, b: R, stepB: StepOf<R>): Aspect[];
-  sameVerdict(a: VerdictOf<R>, b: VerdictOf<R>): boolean;
+  sameVerdict(a: R, verdictA: VerdictOf<R>, b: R, verdictB: VerdictOf<R>): boolean;
+  sameTurn(a: R, turnA: TurnOf<R>, b: R, turnB: TurnOf<R>): boolean;
+  /** Whether the run changed any file. */
+  hasPatch(run: R): boolean;
   samePatch(a: R, b: R): boolean;
-  setup(a: R, b: R): string | undefined;
+  setup(a: R, b: R): SetupPart | undefined;
 }
 
 /** Two steps that correspond, or one that has no counterpart. */
@@ -50,21 +58,35 @@ export interface Alignment<R extends Story> {
   a: R;
   b: R;
   same: boolean;
+  /** Neither run did anything that could be compared. */
+  isEmpty: boolean;
+  /** The part of the setup that differs. */
+  setup?: SetupPart;
   firstDivergence: Divergence | null;
   /** Null when a run is imported, and so holds no files. */
   samePatch: boolean | null;
   pairs: StepPair<R>[];
   /** The first verdicts that differ. */
   verdicts?: [VerdictOf<R>, VerdictOf<R>];
+  /** The first turns that differ. */
+  turns?: [TurnOf<R>, TurnOf<R>];
 }
 
 export const sawFiles = (...runs: Story[]): boolean => runs.every(({ header }) => !header.imported);
 
-/** The goal, the system prompt and the tools, each absent where it is unknown. */
-export type Setup = Record<string, string | undefined>;
+export const SETUP_PARTS = [
+  'goal',
+  "tester (a test's saved script, or the agent)",
+  'system prompt',
+  'tool set',
+] as const;
+export type SetupPart = (typeof SETUP_PARTS)[number];
 
-export const otherSetup = (a: Setup, b: Setup): string | undefined =>
-  Object.keys(a).find((part) => a[part] !== undefined && b[part] !== undefined && a[part] !== b[part]);
+/** A mark for each part that is known. */
+export type Setup = Partial<Record<SetupPart, number>>;
+
+export const otherSetup = (a: Setup, b: Setup): SetupPart | undefined =>
+  SETUP_PARTS.find((part) => a[part] !== undefined && b[part] !== undefined && a[part] !== b[part]);
 
 /** Each step, then those of the subagents that it started: parallel threads interleave differently in every run. */
 export function inStoryOrder<S extends Story['steps'][number]>(steps: S[]): S[] {
@@ -146,11 +168,32 @@ function stepDivergence(a: Story, b: Story, pairs: StepPair<Story>[], at: number
   };
 }
 
+/** The turns in which external agents told the model something else. A run that was cut short lacks its last ones. */
+function otherTurns<R extends Story>(a: R, b: R, judge: Referee<R>): NonNullable<Alignment<R>['turns']>[] {
+  if (a.turns.length === 0 || b.turns.length === 0) return [];
+  const [inA, inB] = [a, b].map(({ turns }) => new Map(turns.map((turn) => [turn.key, turn])));
+  const isPastEnd = (turn: TurnOf<R>, run: R): boolean =>
+    wasCutShort(run) && run.turns.every(({ n }) => n < Number(turn?.n));
+  return [...new Set([...a.turns, ...b.turns].sort((x, y) => x.n - y.n).map(({ key }) => key))]
+    .map((key): [TurnOf<R>, TurnOf<R>] => [inA?.get(key), inB?.get(key)])
+    .filter(([one, other]) => (one && other) || !isPastEnd(one ?? other, one ? b : a))
+    .filter(([one, other]) => !judge.sameTurn(a, one, b, other));
+}
+
+function turnDivergence([one, other]: NonNullable<Alignment<Story>['turns']>): Divergence {
+  const { n: turn = 0, follows, afterStep } = one ?? other ?? {};
+  const place = { at: 'step', a: one?.afterStep || null, b: other?.afterStep || null, turn } as const;
+  if (follows === 'start' && afterStep === 0)
+    return { ...place, at: 'setup', cause: 'setup', what: 'another first message' };
+  return follows === 'text' && !(one && other)
+    ? { ...place, cause: 'model', what: 'the same history, another reply' }
+    : { ...place, cause: 'environment', what: 'the same reply, but the agent sent something else back' };
+}
+
 function firstDivergence<R extends Story>(
   a: R,
   b: R,
-  parts: Pick<Alignment<R>, 'pairs' | 'verdicts' | 'samePatch'>,
-  judge: Referee<R>,
+  parts: Omit<Alignment<R>, 'a' | 'b' | 'same' | 'firstDivergence'>,
 ): Divergence | null {
   const whole = (at: Divergence['at'], cause: Cause, what: string): Divergence => ({
     at,
@@ -159,11 +202,15 @@ function firstDivergence<R extends Story>(
     cause,
     what,
   });
-  const setup = judge.setup(a, b);
-  if (setup) return whole('setup', 'setup', `another ${setup}`);
+  if (parts.setup) return whole('setup', 'setup', `another ${parts.setup}`);
 
   const at = parts.pairs.findIndex(({ differs }) => differs.length > 0);
   const [verdictA, verdictB] = parts.verdicts ?? [];
+  const turn = parts.turns?.[0] ?? parts.turns?.[1];
+  // The first message of a later attempt tells of the verdict before it.
+  const lastStep = (verdictA?.afterStep ?? Number.POSITIVE_INFINITY) - (turn?.follows === 'start' ? 1 : 0);
+  if (parts.turns && turn && (at < 0 || turn.afterStep <= at) && turn.afterStep <= lastStep)
+    return turnDivergence(parts.turns);
   // A verdict that differs comes first when both runs reached it before their steps part.
   if (verdictA && verdictB && (at < 0 || Math.max(verdictA.afterStep, verdictB.afterStep) <= at)) {
     return whole(
@@ -185,18 +232,29 @@ function firstDivergence<R extends Story>(
     const what = a.outcome === b.outcome ? 'another number of verdicts' : `${a.outcome} against ${b.outcome}`;
     return whole('verdict', 'unknown', `the same steps, but ${what}`);
   }
-  return parts.samePatch !== false
-    ? null
-    : whole('verdict', 'environment', 'the same steps, but other files in the end');
+  if (parts.turns) return turnDivergence(parts.turns);
+  if (parts.samePatch === false) return whole('verdict', 'environment', 'the same steps, but other files in the end');
+  return parts.isEmpty ? whole('verdict', 'unknown', 'neither run has a step, a check or a changed file') : null;
 }
 
 export function alignRuns<R extends Story>(a: R, b: R, judge: Referee<R>): Alignment<R> {
   const count = sawFiles(a, b) ? Math.max(a.verdicts.length, b.verdicts.length) : 0;
-  const verdicts = Array.from({ length: count }, (_, at): Alignment<R>['verdicts'] => [
-    a.verdicts[at],
-    b.verdicts[at],
-  ]).find((pair) => !judge.sameVerdict(pair?.[0], pair?.[1]));
-  const parts = { pairs: pairSteps(a, b, judge), verdicts, samePatch: sawFiles(a, b) ? judge.samePatch(a, b) : null };
-  const divergence = firstDivergence(a, b, parts, judge);
-  return { a, b, same: divergence === null, firstDivergence: divergence, ...parts };
+  const verdicts = Array.from(
+    { length: count },
+    (_, at): NonNullable<Alignment<R>['verdicts']> => [a.verdicts[at], b.verdicts[at]],
+  );
+  const didNothing = (run: R): boolean =>
+    run.steps.length + run.verdicts.length === 0 &&
+    run.turns.every(({ follows }) => follows === 'start') &&
+    !judge.hasPatch(run);
+  const parts = {
+    setup: judge.setup(a, b),
+    pairs: pairSteps(a, b, judge),
+    turns: otherTurns(a, b, judge)[0],
+    verdicts: verdicts.find(([one, other]) => !judge.sameVerdict(a, one, b, other)),
+    samePatch: sawFiles(a, b) ? judge.samePatch(a, b) : null,
+  };
+  const isEmpty = didNothing(a) && didNothing(b) && !parts.setup && !parts.turns;
+  const divergence = firstDivergence(a, b, { ...parts, isEmpty });
+  return { a, b, same: divergence === null, firstDivergence: divergence, isEmpty, ...parts };
 }

@@ -2,13 +2,16 @@ import { canonical } from '../json.ts';
 import { sha256 } from '../transcript/blobs.ts';
 import type { Body, FileChange } from '../transcript/events.ts';
 import type { Run, Step } from '../transcript/run.ts';
-import { Judge } from './compare.ts';
-import { inStoryOrder, type Setup, wordOf } from './divergence.ts';
-import type { Normalise } from './noise.ts';
-import { netChanges, patchOf, textOfFile } from './patch.ts';
+import type { Turn } from '../transcript/turns.ts';
+import { inStoryOrder, SETUP_PARTS, type Setup, type SetupPart, wordOf } from './divergence.ts';
+import { Judge } from './judge.ts';
+import { type Normalise, normaliser } from './noise.ts';
+import { netChanges, patchOf } from './patch.ts';
 
 /** An alignment reads this much of an action. Of the rest, it only matters whether it is equal. */
 const ACTION_CHARACTERS = 2000;
+/** So many of a bucket are tried, so that runs which all differ do not cost each one's comparison with each. */
+const MAX_TRIED = 12;
 
 export interface StepMarks {
   action: string;
@@ -17,85 +20,83 @@ export interface StepMarks {
   files: number;
 }
 
-/** Two patches are the same when they are equal, or when the same actions made them and only noise differs. */
+/** Two patches are the same when they are equal, or when the same actions made them and only chance differs. */
 export interface RunMarks {
   patch: number;
   patchByActions: number;
   setup: Setup;
 }
 
-function filesLeft(changes: FileChange[], run: Run, normalise: Normalise): string {
-  const describe = ({ path, change, after }: FileChange): string => {
-    const text = textOfFile(after, run);
-    return canonical([normalise(path), change, after?.mode, text === undefined ? after?.digest : normalise(text)]);
-  };
-  return changes.map(describe).sort().join();
-}
+const filesLeft = (changes: FileChange[]): string =>
+  canonical(changes.map(({ path, change, after }) => [path, change, after?.mode, after?.digest]));
 
-/** Numbers things so that alike ones get the same number. Only things in one bucket can be alike. */
-class Numbering<T> {
-  readonly #buckets = new Map<string, { first: T; mark: number }[]>();
-  readonly #alike: (a: T, b: T) => boolean;
+/** Numbers the parts of runs so that alike ones get the same number. Only parts that share a bucket can be alike. */
+class Numbering<Part> {
+  readonly #buckets = new Map<string, { run: Run; part: Part; mark: number }[]>();
+  readonly #alike: (a: Run, partA: Part, b: Run, partB: Part) => boolean;
   #count = 0;
 
-  constructor(alike: (a: T, b: T) => boolean = () => true) {
+  constructor(alike: (a: Run, partA: Part, b: Run, partB: Part) => boolean = () => true) {
     this.#alike = alike;
   }
 
-  of(name: string, item: T): number {
-    const key = name.length > 64 ? sha256(name) : name;
-    const bucket = this.#buckets.get(key) ?? [];
-    const known = bucket.find(({ first }) => this.#alike(first, item));
-    if (known) return known.mark;
-    bucket.push({ first: item, mark: ++this.#count });
-    this.#buckets.set(key, bucket);
-    return this.#count;
+  of(names: string[], run: Run, part: Part): number {
+    const buckets = names.map((name, at) => {
+      const key = at + (name.length > 64 ? sha256(name) : name);
+      return this.#buckets.get(key) ?? this.#buckets.set(key, []).get(key) ?? [];
+    });
+    const tried = new Set(buckets.flatMap((bucket) => bucket.slice(-MAX_TRIED)));
+    const known = [...tried].find((first) => this.#alike(first.run, first.part, run, part));
+    const entry = known ?? { run, part, mark: ++this.#count };
+    for (const bucket of buckets) if (!bucket.includes(entry)) bucket.push(entry);
+    return entry.mark;
   }
 }
 
 /** Boils the judge's rulings down to numbers, so that any two of many runs can be compared later, without their files. */
 export class Marker {
   readonly #judge: Judge;
-  readonly #pids: Set<string>;
+  readonly #normalise: Normalise;
   readonly #texts = new Numbering<null>();
-  readonly #results: Numbering<NonNullable<Step['result']>>;
-  readonly #verdicts: Numbering<Body<'verdict'>>;
+  readonly #results = new Numbering<Step>((...steps) => this.#judge.result(...steps).same);
+  readonly #files = new Numbering<Step>((...steps) => this.#judge.files(...steps).same);
+  readonly #verdicts = new Numbering<Body<'verdict'>>((...verdicts) => this.#judge.sameVerdict(...verdicts));
+  readonly #turns = new Numbering<Turn>((...turns) => this.#judge.sameTurn(...turns));
+  readonly #patches = new Numbering<null>((a, _, b) => this.#judge.patch(a, b).same);
+  readonly #setups = new Numbering<SetupPart>((a, part, b) => this.#judge.setupPart(part, a, b).same);
 
   constructor(runs: Run[]) {
-    const judge = new Judge(runs, {});
-    this.#judge = judge;
-    this.#pids = new Set(runs.flatMap(({ steps }) => steps.flatMap(({ result }) => result?.pids?.map(String) ?? [])));
-    this.#results = new Numbering((a, b) => a.isError === b.isError && judge.sameOutput(a, b));
-    this.#verdicts = new Numbering((a, b) => judge.sameVerdict(a, b));
+    this.#judge = new Judge(runs, {});
+    this.#normalise = normaliser(runs);
   }
 
   step(run: Run, step: Step): StepMarks {
-    const { normalise, action: actionOf } = this.#judge;
-    const [action, { result }] = [actionOf(step), step];
-    // Outputs that differ by process ids, or by where they were cut, must meet in one bucket.
-    const blurred = normalise(result?.output ?? '').replace(/\d+/g, (digits) =>
-      this.#pids.has(digits) ? '#' : digits,
-    );
+    const [action, { result }, changes] = [this.#judge.action(step), step, netChanges(step.files)];
+    const [place, paths] = [`${step.n} ${action}`, changes.map(({ path }) => path).join()];
     return {
       action: action.length > ACTION_CHARACTERS ? action.slice(0, ACTION_CHARACTERS) + sha256(action) : action,
-      decision: this.#texts.of(wordOf(step.decision), null),
-      result: result ? this.#results.of(result.digest ? blurred.slice(0, 1000) : blurred, result) : 0,
-      files: this.#texts.of(filesLeft(netChanges(step.files), run, normalise), null),
+      decision: this.#texts.of([wordOf(step.decision)], run, null),
+      result: result ? this.#results.of([this.#normalise(result.output), place], run, step) : 0,
+      files: paths ? this.#files.of([filesLeft(changes), place, paths], run, step) : 0,
     };
   }
 
-  verdict(verdict: Body<'verdict'>): number {
-    return this.#verdicts.of('', verdict);
+  verdict(run: Run, verdict: Body<'verdict'>): number {
+    return this.#verdicts.of([this.#normalise(verdict.output), String(verdict.passed)], run, verdict);
+  }
+
+  turn(run: Run, turn: Turn): number {
+    return this.#turns.of([turn.key], run, turn);
   }
 
   run(run: Run): RunMarks {
-    const { normalise, action } = this.#judge;
-    const actions = inStoryOrder(run.steps).map((step) => action(step));
-    const parts = Object.entries(this.#judge.setupOf(run));
+    const actions = inStoryOrder(run.steps).map(this.#judge.action).join();
+    const [setup, patch] = [this.#judge.setupOf(run), filesLeft(patchOf(run))];
+    const known = SETUP_PARTS.filter((part) => setup[part] !== undefined);
     return {
-      patch: this.#texts.of(filesLeft(patchOf(run), run, String), null),
-      patchByActions: this.#texts.of(filesLeft(patchOf(run), run, normalise) + actions.join(), null),
-      setup: Object.fromEntries(parts.map(([part, text]) => [part, text && String(this.#texts.of(text, null))])),
+      patch: this.#texts.of([patch], run, null),
+      patchByActions: this.#patches.of([patch + actions, actions], run, null),
+      setup: Object.fromEntries(known.map((part) => [part, this.#setups.of([part + setup[part], part], run, part)])),
     };
   }
 }

@@ -1,23 +1,42 @@
+// What noise looks like. It serves where nothing can be measured, and to recognise a step or a request that comes again.
+
 import { InputError } from '../errors.ts';
+import { DURATION } from './chance/durations.ts';
 
 export type Normalise = (text: string) => string;
 
 const MONTH = '(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)';
 const DAY = '(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)';
 const CLOCK = String.raw`\d\d?:\d\d:\d\d(?:[.,]\d+)?`;
-const NUMBER = String.raw`\d{1,12}(?:\.\d+)?(?:e-\d+)?`;
 const NEAR_MS = 2 * 24 * 3600 * 1000;
 
 const either = (...sources: string[]): RegExp => new RegExp(sources.join('|'), 'gm');
 
-/**
- * Each pattern needs a unit, a label or a shape around its digits, so a bare count or status code never matches.
- * One that has words is tried only on a text that holds one of them.
- */
+// Each pattern needs a unit, a label or a shape around its digits, so a bare count or status code never matches.
+
+export const RUN_ID = /\b\d{8}-\d{6}-[0-9a-f]{8}\b(?:-[0-9a-f]{32})?/g;
+export const UUID = /\b[0-9a-f]{8}-[0-9a-f]{4}-[47][0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}\b/gi;
+export const CURL_PROGRESS = /\r[ \d][ \d]\d(?: +[\d.]+[kMG]?){7}(?: +(?:--:--:--|\d+:\d\d:\d\d)){3} +[\d.]+[kMG]?/g;
+export const TEMPORARY = either(
+  String.raw`\btmp\.[A-Za-z\d]{6,10}\b`,
+  String.raw`(?<=/tmp/(?:[\w.-]{1,40}/){0,3})tmp[a-z\d_]{8}`,
+  String.raw`(?<=/pytest-of-\w{1,40}/pytest-)\d+`,
+  String.raw`(?<=/tmp/[\w.-]{0,40}[-._])(?!(?:[A-Za-z]?[a-z]*\d*|[A-Z]+)(?!\w))[A-Za-z\d]{6,10}\b`,
+);
+export const PID = either(
+  String.raw`(?<=\b(?:p?pid|P?PID|[pP]rocess [iI][dD]|[sS]erver process|[pP]arent process)"?(?:[:=#] ?| \[?| is ))\d+\b`,
+  String.raw`(?<=\(node:|/proc/|^\[\d\d?\][+-]? )\d+`,
+  String.raw`(?<=^\w{0,2}sh: (?:eval: )?)(?:line )?\d+:(?: +\d+(?= (?:Killed|Terminated|Aborted|Segmentation)))?`,
+);
+export const POINTER = /\b0x[0-9a-f]{9,16}\b/g;
+export const EPHEMERAL_PORT =
+  /(?<=(?:<address>|\d\.\d+\.\d+\.\d+|localhost)(?::| port |', ))(?:3[3-9]|[45]\d|60|32(?=[7-9]))\d{3}\b/g;
+
+/** A pattern that has words is tried only on a text that holds one of them. */
 const NOISE: [pattern: RegExp, name: string, words?: string[]][] = [
-  [/\b\d{8}-\d{6}-[0-9a-f]{8}\b(?:-[0-9a-f]{32})?/g, '<run>', ['-']],
-  [/\b[0-9a-f]{8}-[0-9a-f]{4}-[47][0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}\b/gi, '<uuid>', ['-4', '-7']],
-  [/\r[ \d][ \d]\d(?: +[\d.]+[kMG]?){7}(?: +(?:--:--:--|\d+:\d\d:\d\d)){3} +[\d.]+[kMG]?/g, '', ['\r']],
+  [RUN_ID, '<run>', ['-']],
+  [UUID, '<uuid>', ['-4', '-7']],
+  [CURL_PROGRESS, '', ['\r']],
   [
     either(
       String.raw`\b\d{4}[-/]\d\d[-/]\d\d[T _]\d\d[:-]\d\d(?:[:-]\d\d(?:[.,]\d+)?)?(?:Z| ?[+-]\d\d:?\d\d\b)?`,
@@ -30,41 +49,11 @@ const NOISE: [pattern: RegExp, name: string, words?: string[]][] = [
     '<time>',
     [':', '-0', '-1', '/0', '/1'],
   ],
-  [
-    either(
-      // "404s" and "500s" are status codes in the plural.
-      String.raw`(?<![\w.])(?![45]\d\ds\b)(?:\d+h ?)?(?:\d+m ?)?${NUMBER} ?(?:[nuµμm]?s|secs?|(?:milli)?seconds?|mins?|minutes?)\b(?![-'])`,
-      String.raw`(?<=\()${NUMBER}m(?=\))`,
-      String.raw`(?<=\b(?:[dD]uration|[eE]lapsed|took|latency|uptime)(?:_?(?:[mM]s|s|[sS]econds|[tT]ime))?"?[:= ] ?"?)${NUMBER}(?![\w.]| [a-z])`,
-      String.raw`(?<=\b(?:[tT]ime(?:_\w{1,20})?|real|user|sys)"?[:= ] ?"?)\d+\.\d+`,
-    ),
-    '<duration>',
-  ],
-  [
-    either(
-      String.raw`\btmp\.[A-Za-z\d]{6,10}\b`,
-      String.raw`(?<=/tmp/(?:[\w.-]{1,40}/){0,3})tmp[a-z\d_]{8}`,
-      String.raw`(?<=/pytest-of-\w{1,40}/pytest-)\d+`,
-      String.raw`(?<=/tmp/[\w.-]{0,40}[-._])(?!(?:[A-Za-z]?[a-z]*\d*|[A-Z]+)(?!\w))[A-Za-z\d]{6,10}\b`,
-    ),
-    '<temp>',
-    ['tmp', 'pytest-of-'],
-  ],
-  [
-    either(
-      String.raw`(?<=\b(?:p?pid|P?PID|[pP]rocess [iI][dD]|[sS]erver process|[pP]arent process)"?(?:[:=#] ?| \[?| is ))\d+\b`,
-      String.raw`(?<=\(node:|/proc/|^\[\d\d?\][+-]? )\d+`,
-      String.raw`(?<=^\w{0,2}sh: (?:eval: )?)(?:line )?\d+:(?: +\d+(?= (?:Killed|Terminated|Aborted|Segmentation)))?`,
-    ),
-    '<pid>',
-    ['pid', 'PID', 'rocess', '(node:', '/proc/', '[', 'sh: '],
-  ],
-  [/\b0x[0-9a-f]{9,16}\b/g, '<pointer>', ['0x']],
-  [
-    /(?<=(?:<address>|127\.0\.0\.1|localhost)(?::| port |', ))(?:3[3-9]|[45]\d|60|32(?=[7-9]))\d{3}\b/g,
-    '<port>',
-    ['<address>', '127.0.0.1', 'localhost'],
-  ],
+  [DURATION, '<duration>'],
+  [TEMPORARY, '<temp>', ['tmp', 'pytest-of-']],
+  [PID, '<pid>', ['pid', 'PID', 'rocess', '(node:', '/proc/', '[', 'sh: ']],
+  [POINTER, '<pointer>', ['0x']],
+  [EPHEMERAL_PORT, '<port>', ['<address>', '127.0.0.1', 'localhost']],
 ];
 
 const PADDING = /(?<! ) +(?=<(?:address|duration|pid|time)>)|(?<=<(?:address|duration|pid|time)>) +/g;
@@ -85,7 +74,7 @@ function withoutProcessNumbers(text: string): string {
 }
 
 /** How often Playwright had tried again when its time ran out is chance. What it ran into is not. */
-function withoutRetries(text: string): string {
+export function withoutRetries(text: string): string {
   if (!text.includes('Call log:')) return text;
   return text.replace(/Call log:\n((?:.*(?:- |\d × ).*\n?)+)/g, (_, log: string) => {
     const lines = log.split('\n').map((line) => line.replace(/^[^<]*?(- |\d+ × )/, '').trim());
@@ -106,18 +95,25 @@ function compile(source: string): RegExp {
   }
 }
 
-/** Replaces what differs between honest repeats of these runs. `patterns` are the user's own. */
-export function normaliser(
-  runs: { header: { time: string; task: { noise: string[] } }; sandbox?: { names: string[] } }[],
-  patterns: string[] = [],
-  moments: number[] = [],
-): Normalise {
-  const own = [...new Set([...patterns, ...runs.flatMap(({ header }) => header.task.noise)])].map(compile);
+type Source = { header: { time: string; task: { noise: string[] } }; sandbox?: { names: string[] } };
+
+/** The user's own patterns: those given, and those of the runs' tasks. */
+export const ownPatterns = (runs: Source[], patterns: string[] = []): RegExp[] =>
+  [...new Set([...patterns, ...runs.flatMap(({ header }) => header.task.noise)])].map(compile);
+
+/** Matches the addresses and names that belong to one of these runs alone. */
+export function sandboxNames(runs: Source[]): RegExp | undefined {
   const names = runs
     .flatMap(({ sandbox }) => sandbox?.names ?? [])
     .filter(Boolean)
     .map((name) => name.replace(/\W/g, '\\$&'));
-  const addresses = new RegExp(`\\b(?:${names.join('|') || '(?!)'})\\b`, 'g');
+  return names.length > 0 ? new RegExp(`\\b(?:${[...new Set(names)].join('|')})\\b`, 'g') : undefined;
+}
+
+/** Replaces what differs between honest repeats of these runs. `patterns` are the user's own. */
+export function normaliser(runs: Source[], patterns: string[] = [], moments: number[] = []): Normalise {
+  const own = ownPatterns(runs, patterns);
+  const addresses = sandboxNames(runs);
   const times = [...moments, ...runs.map(({ header }) => Date.parse(header.time))];
   // A bare date or a large number is a timestamp only when it is close to the time of a run.
   const ifNear = (text: string, ms: number): string =>
@@ -126,7 +122,7 @@ export function normaliser(
     let rest = withoutRetries(text);
     for (const pattern of own) rest = rest.replace(pattern, '<noise>');
     rest = withoutProcessNumbers(rest);
-    if (names.length > 0) rest = rest.replace(addresses, '<address>');
+    if (addresses) rest = rest.replace(addresses, '<address>');
     for (const [pattern, name, words] of NOISE) if (!words || hasAny(rest, words)) rest = rest.replace(pattern, name);
     if (/\d{4}[-/\d]/.test(rest))
       rest = rest
@@ -135,26 +131,4 @@ export function normaliser(
     // Columns are padded to the width of what stood in them.
     return rest.includes(' <') || rest.includes('> ') ? rest.replace(PADDING, ' ') : rest;
   };
-}
-
-/** Of two outputs that were cut at other places, the whole lines that both kept. */
-export function linesInCommon(a: string, b: string): [string, string] {
-  const halves = (text: string): string[][] =>
-    text.split(/.*\n\[belljar cut \d+ bytes here\]\n.*/).map((half) => half.split('\n'));
-  const [[headA = [], tailA = []], [headB = [], tailB = []]] = [halves(a), halves(b)];
-  const [head, tail] = [Math.min(headA.length, headB.length) - 1, Math.min(tailA.length, tailB.length) - 1];
-  if (head < 1 || tail < 1) return [a, b];
-  return [
-    [...headA.slice(0, head), ...tailA.slice(-tail)].join('\n'),
-    [...headB.slice(0, head), ...tailB.slice(-tail)].join('\n'),
-  ];
-}
-
-/** Whether two texts are equal but for bare process ids, each of which the run recorded as such. */
-export function sameButForPids(a: string, b: string, pidsA: number[] = [], pidsB: number[] = []): boolean {
-  if (a === b) return true;
-  const [partsA, partsB] = [a.split(/(\d+)/), b.split(/(\d+)/)];
-  const isPid = (part: string, at: number): boolean =>
-    pidsA.some((pid, which) => part === String(pid) && partsB[at] === String(pidsB[which]));
-  return partsA.length === partsB.length && partsA.every((part, at) => part === partsB[at] || isPid(part, at));
 }

@@ -1,7 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import type { Body, FileChange, FileState } from '../transcript/events.ts';
 import type { Run } from '../transcript/run.ts';
-import type { Normalise } from './noise.ts';
 
 const MAX_COMPARED_BYTES = 2 ** 20;
 
@@ -34,26 +33,6 @@ export function textOfFile(state: FileState | null, run: Pick<Run, 'blobs'>): st
   if (state.omitted || state.size > MAX_COMPARED_BYTES || !run.blobs.has(state.digest)) return undefined;
   const content = run.blobs.read(state.digest);
   return isUtf8(content) && !content.includes(0) ? content.toString() : undefined;
-}
-
-export interface Side {
-  run: Pick<Run, 'blobs'>;
-  changes: FileChange[];
-}
-
-/** Whether two lists of changes leave the same files behind, noise aside. */
-export function sameChanges(a: Side, b: Side, normalise: Normalise): boolean {
-  if (a.changes.length !== b.changes.length) return false;
-  const inOrder = ({ changes }: Side): (FileChange & { name: string })[] =>
-    changes.map((change) => ({ ...change, name: normalise(change.path) })).sort((x, y) => (x.name < y.name ? -1 : 1));
-  const others = inOrder(b);
-  return inOrder(a).every((one, at) => {
-    const other = others[at];
-    if (one.name !== other?.name || one.change !== other.change || one.after?.mode !== other.after?.mode) return false;
-    if (one.after?.digest === other.after?.digest) return true;
-    const [textA, textB] = [textOfFile(one.after, a.run), textOfFile(other.after, b.run)];
-    return textA !== undefined && textB !== undefined && normalise(textA) === normalise(textB);
-  });
 }
 
 const CACHES =

@@ -4,14 +4,15 @@ import type { Alignment, Divergence, Story } from '../diff/divergence.ts';
 import type { SettingsDiff } from '../diff/settings.ts';
 import { oneLine, plural } from '../text.ts';
 
-function placeOf({ at, a, b }: Divergence): string {
+function placeOf({ at, a, b, turn }: Divergence): string {
+  if (turn && at === 'step') return `turn ${turn}${a ? `, after step ${a}` : ''}`;
   if (at !== 'step') return at === 'setup' ? 'the setup' : 'the verdict';
   if (a === b) return `step ${a}`;
   return [a !== null && `step ${a} of A`, b !== null && `step ${b} of B`].filter(Boolean).join(' and ');
 }
 
 export function answer(
-  { firstDivergence: first, pairs, samePatch, a, b }: Alignment<Story>,
+  { firstDivergence: first, pairs, samePatch, isEmpty, a, b }: Alignment<Story>,
   hasPatch: boolean,
 ): { verdict: string; lines: string[] } {
   const patch =
@@ -22,11 +23,18 @@ export function answer(
           ? 'The final patches are the same.'
           : 'Neither run changed a file.'
         : 'The final patches differ.';
+  if (isEmpty && a.outcome === b.outcome)
+    return { verdict: 'Incomplete.', lines: [`There is nothing to compare: ${first?.what}.`] };
+  const turns = a.turns.filter(({ follows }) => follows === 'text').length;
+  const compared = [
+    (pairs.length > 0 || turns === 0) && plural(pairs.length, 'step'),
+    turns > 0 && plural(turns, 'turn'),
+  ];
   if (!first)
     return {
       verdict: 'Same.',
       lines: [
-        `${plural(pairs.length, 'step')} ${a.outcome === b.outcome ? 'and the outcome agree' : 'agree, as far as the recording goes'}.`,
+        `${compared.filter(Boolean).join(', ')} ${a.outcome === b.outcome ? 'and the outcome agree' : 'agree, as far as the recording goes'}.`,
         patch,
       ],
     };

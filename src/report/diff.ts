@@ -1,14 +1,15 @@
 import { diffArrays, diffWordsWithSpace } from 'diff';
-import type { Comparison } from '../diff/compare.ts';
+import type { Ruling } from '../diff/chance/sample.ts';
+import { type Comparison, partsByFlakiness } from '../diff/compare.ts';
 import type { StepPair } from '../diff/divergence.ts';
-import type { Normalise } from '../diff/noise.ts';
-import { netChanges, patchOf, textOfFile } from '../diff/patch.ts';
+import { patchOf } from '../diff/patch.ts';
 import type { Diff } from '../results.ts';
 import { abridged, duration, inert, markdownBlock, markdownText, oneLine, plural, table } from '../text.ts';
 import { inputText } from '../transcript/deeds.ts';
 import type { Body } from '../transcript/events.ts';
 import type { Run, Step } from '../transcript/run.ts';
 import { answer, settingLines } from './answer.ts';
+import { chanceLines, controlsOf, ignoredLines } from './chance.ts';
 import { PLAIN, type Style } from './style.ts';
 import { changeLabel, costLabel, modelLabel, openings, outcomeLabel, statusText, tokensOf } from './summary.ts';
 
@@ -27,15 +28,15 @@ function wordDiff(a: string, b: string, style: Style): [string, string] {
   return parts ? [side('removed', 'added'), side('added', 'removed')] : [a, b];
 }
 
-/** The lines that differ by more than noise, marked "-" for A and "+" for B, with a line of context. */
-function lineDiff(a: string, b: string, normalise: Normalise, style: Style): string[] {
+/** The lines that differ, marked "-" for A and "+" for B, with a line of context. */
+function lineDiff([a, b]: [string, string], style: Style): string[] {
   const linesOf = (text: string): string[] => (text ? text.replace(/\n$/, '').split('\n') : []);
   const [linesA, linesB] = [linesOf(a), linesOf(b)];
   const whole = [
     { removed: true, added: false, count: linesA.length },
     { removed: false, added: true, count: linesB.length },
   ];
-  const parts = diffArrays(linesA.map(normalise), linesB.map(normalise), { maxEditLength: 400 }) ?? whole;
+  const parts = diffArrays(linesA, linesB, { maxEditLength: 400 }) ?? whole;
   const shown = (lines: string[], count: number): string[] =>
     lines.splice(0, count).map((line) => inert(line.length > MAX_WIDTH ? `${line.slice(0, MAX_WIDTH)}…` : line));
   const out: string[] = [];
@@ -68,15 +69,12 @@ function lineDiff(a: string, b: string, normalise: Normalise, style: Style): str
   return abridged(out, MAX_LINES);
 }
 
-function resultText(result: Step['result'] | Body<'verdict'> | undefined): string {
-  const status = statusText(result);
-  return [result?.output.replace(/\n$/, ''), status && `[${status}]`].filter(Boolean).join('\n');
-}
-
-function filesText(run: Run, step: Step | undefined): string {
-  return netChanges(step?.files ?? [])
-    .map((change) => `${changeLabel(change)}\n${textOfFile(change.after, run) ?? `(${change.after?.digest})\n`}`)
-    .join('');
+/** What is left of two results when chance is taken out, each with its status. */
+function resultTexts(ruling: Ruling, ...results: (Step['result'] | Body<'verdict'> | undefined)[]): [string, string] {
+  return ruling.shown().map((text, side) => {
+    const status = statusText(results[side]);
+    return [text.replace(/\n$/, ''), status && `[${status}]`].filter(Boolean).join('\n');
+  }) as [string, string];
 }
 
 interface Section {
@@ -92,41 +90,38 @@ function pairSection({ a, b, differs }: StepPair<Run>, comparison: Comparison, s
         ? `Step ${a.n}`
         : `Step ${a.n} of A, ${b.n} of B`;
   const action = (step: Step | undefined): string => (step ? `${step.tool}  ${inputText(step)}` : '');
-  const part = (name: string, textA: string, textB: string): string[] => [
+  const part = (name: string, texts: [string, string]): string[] => [
     style.dim(`  ${name}:`),
-    ...lineDiff(textA, textB, comparison.normalise, style),
+    ...lineDiff(texts, style),
   ];
+  const both = a && b && ([comparison.a, a, comparison.b, b] as const);
+  const result = both && differs.includes('result') && comparison.judge.result(...both);
+  const files = both && differs.includes('files') && comparison.judge.files(...both);
   const labels = (step: Step | undefined): string => step?.files.map(changeLabel).join('\n') ?? '';
   // When both actions start alike, that line says which tool and file the rest is about.
   const [first = ''] = action(a).split('\n');
   const skipped = a && b && action(b).startsWith(`${first}\n`) ? first.length + 1 : 0;
   const lead = skipped ? [`  ${oneLine(first, 120)}`] : [];
-  const sameFiles = labels(a) === labels(b);
   return {
     title,
     lines: [
       ...(differs.includes('action')
-        ? [...lead, ...lineDiff(action(a).slice(skipped), action(b).slice(skipped), (text) => text, style)]
+        ? [...lead, ...lineDiff([action(a).slice(skipped), action(b).slice(skipped)], style)]
         : [`  ${oneLine(action(a), 120)}`]),
-      ...(differs.includes('result') ? part('result', resultText(a?.result), resultText(b?.result)) : []),
-      ...(differs.includes('files') && sameFiles
-        ? part(oneLine(labels(a), 100), filesText(comparison.a, a), filesText(comparison.b, b))
-        : []),
-      ...(sameFiles ? [] : part('files', labels(a), labels(b))),
+      ...(result ? part(result.flaky ? 'result (flaky)' : 'result', resultTexts(result, a?.result, b?.result)) : []),
+      ...(files ? part('files', files.shown()) : []),
+      ...(both || labels(a) === labels(b) ? [] : part('files', [labels(a), labels(b)])),
     ],
   };
 }
 
 function sections(comparison: Comparison, style: Style): Section[] {
   if (comparison.same) return [];
-  const { a, b, pairs, verdicts, normalise, firstDivergence } = comparison;
+  const { a, b, pairs, setup, turns, verdicts, judge } = comparison;
   const found: Section[] = [];
-  if (firstDivergence?.what === 'another goal')
-    found.push({ title: 'Goal', lines: lineDiff(a.header.task.goal, b.header.task.goal, normalise, style) });
-  if (firstDivergence?.what === 'another system prompt') {
-    const prompt = ({ opening, blobs }: Run): string =>
-      opening?.system ? blobs.read(opening.system).toString().replaceAll('\\n', '\n') : '';
-    found.push({ title: 'System prompt', lines: lineDiff(prompt(a), prompt(b), normalise, style) });
+  if (setup === 'goal' || setup === 'system prompt') {
+    const lines = lineDiff(judge.setupPart(setup, a, b).shown(), style);
+    found.push({ title: setup === 'goal' ? 'Goal' : 'System prompt', lines });
   }
   let [equal, shown] = [0, 0];
   const flush = (): void => {
@@ -143,11 +138,24 @@ function sections(comparison: Comparison, style: Style): Section[] {
   if (shown > MAX_PAIRS_SHOWN)
     found.push({ title: `${shown - MAX_PAIRS_SHOWN} more steps differ; --json lists them all`, lines: [] });
   else flush();
-  if (verdicts)
-    found.push({
-      title: 'Verify',
-      lines: lineDiff(resultText(verdicts[0]), resultText(verdicts[1]), normalise, style),
-    });
+  if (turns) {
+    const [one, other] = turns;
+    const said = turns.flatMap((turn) => turn?.said || []).map((text) => `  ${oneLine(text, 120)}`);
+    const lines = [
+      ...new Set(said),
+      style.dim('  sent back:'),
+      ...lineDiff(judge.turn(a, one, b, other).shown(), style),
+    ];
+    found.push({ title: `Turn ${(one ?? other)?.n}`, lines });
+  }
+  if (verdicts) {
+    const ruling = judge.verdict(a, verdicts[0], b, verdicts[1]);
+    const lines = lineDiff(resultTexts(ruling, ...verdicts), style);
+    found.push({ title: ruling.flaky ? 'Verify (flaky)' : 'Verify', lines });
+  }
+  const isExplained = turns || verdicts || shown > 0;
+  if (comparison.samePatch === false && !isExplained)
+    found.push({ title: 'Files in the end', lines: lineDiff(judge.patch(a, b).shown(), style) });
   return found;
 }
 
@@ -168,15 +176,28 @@ function totalsRows({ a, b }: Comparison): string[][] {
   ];
 }
 
-export function diffText(comparison: Comparison, style: Style): string {
+function headline(comparison: Comparison, listsIgnored: boolean): ReturnType<typeof answer> {
   const { verdict, lines } = answer(comparison, patchOf(comparison.a).length > 0);
+  return {
+    verdict: partsByFlakiness(comparison) ? 'Flaky.' : verdict,
+    lines: [...lines, ...chanceLines(comparison, listsIgnored)],
+  };
+}
+
+const allSections = (comparison: Comparison, style: Style, listsIgnored: boolean): Section[] => [
+  ...sections(comparison, style),
+  ...(listsIgnored && comparison.ignored.length > 0 ? [{ title: 'Ignored', lines: ignoredLines(comparison) }] : []),
+];
+
+export function diffText(comparison: Comparison, style: Style, listsIgnored = false): string {
+  const { verdict, lines } = headline(comparison, listsIgnored);
   const settings = settingLines(comparison);
   return [
     `${style.bold((comparison.same ? style.green : style.red)(verdict))} ${lines.join('\n')}`,
     ...(settings.length > 0
       ? [['Settings that differ:', ...settings.map((line) => `  ${style.yellow(line)}`)].join('\n')]
       : []),
-    ...sections(comparison, style).map(({ title, lines }) =>
+    ...allSections(comparison, style, listsIgnored).map(({ title, lines }) =>
       [(lines.length > 0 ? style.bold : style.dim)(title), ...lines].join('\n'),
     ),
     table(totalsRows(comparison), (cell, row, column) => (row === 0 || column === 0 ? style.dim(cell) : cell)),
@@ -192,20 +213,21 @@ export function markdownTable([head = [], ...rows]: string[][]): string {
   ].join('\n');
 }
 
-export function diffMarkdown(comparison: Comparison): string {
-  const { verdict, lines } = answer(comparison, patchOf(comparison.a).length > 0);
+export function diffMarkdown(comparison: Comparison, listsIgnored = false): string {
+  const { verdict, lines } = headline(comparison, listsIgnored);
   const settings = settingLines(comparison);
   return [
     `**${verdict}** ${lines.join(' ')}`,
     ...(settings.length > 0 ? ['### Settings that differ', markdownBlock(settings.join('\n'))] : []),
-    ...sections(comparison, PLAIN).map(({ title, lines }) =>
+    ...allSections(comparison, PLAIN, listsIgnored).map(({ title, lines }) =>
       lines.length > 0 ? `### ${title}\n\n${markdownBlock(lines.join('\n'), 'diff')}` : `*${title}*`,
     ),
     markdownTable(totalsRows(comparison)),
   ].join('\n\n');
 }
 
-export function diffJson({ a, b, same, firstDivergence, samePatch, settings, notComparable, pairs }: Comparison): Diff {
+export function diffJson(comparison: Comparison): Diff {
+  const { a, b, same, firstDivergence, samePatch, settings, notComparable, pairs, ignored, flaky } = comparison;
   const about = ({ header, outcome, totals }: Run): Diff['runs'][number] => ({
     id: header.id,
     model: header.model,
@@ -214,5 +236,16 @@ export function diffJson({ a, b, same, firstDivergence, samePatch, settings, not
     unsealed: header.environment.unsealed,
   });
   const steps = pairs.map((pair) => ({ a: pair.a?.n ?? null, b: pair.b?.n ?? null, differs: pair.differs }));
-  return { same, firstDivergence, samePatch, settings, notComparable, runs: [about(a), about(b)], pairs: steps };
+  return {
+    same,
+    firstDivergence,
+    samePatch,
+    settings,
+    notComparable,
+    runs: [about(a), about(b)],
+    pairs: steps,
+    ignored,
+    controls: controlsOf(comparison).map(({ header }) => header.id),
+    flaky: [...new Set(flaky.map(({ step }) => step))],
+  };
 }

@@ -3,6 +3,7 @@ import { inParallel } from '../async.ts';
 import type { Batch } from '../diff/study.ts';
 import { InputError } from '../errors.ts';
 import { openRuns } from '../formats/open.ts';
+import { findControls } from '../transcript/controls.ts';
 import { currentMembers, readExperiment } from '../transcript/experiment.ts';
 import { type Run, requireIntact } from '../transcript/run.ts';
 import type { Store } from '../transcript/store.ts';
@@ -36,5 +37,6 @@ export async function readBatches(names: string[], store: Store): Promise<Batch[
 export async function openBatches(names: string[], store: Store): Promise<Batch[]> {
   const batches = await readBatches(names, store);
   for (const { runs } of batches) runs.forEach(requireIntact);
+  await findControls(batches.flatMap(({ runs }) => runs));
   return batches;
 }

@@ -1,8 +1,9 @@
 import type { Stage } from '../agent/agent.ts';
 import { type Guide, modelSettings } from '../agent/builtin.ts';
 import type { Person } from '../agent/oversight.ts';
-import { Judge } from '../diff/compare.ts';
+import { Judge } from '../diff/judge.ts';
 import { type Halt, InputError, Unfinished } from '../errors.ts';
+import { findControls } from '../transcript/controls.ts';
 import type { Design } from '../transcript/experiment.ts';
 import { type ModelRequest, withoutThinking } from '../transcript/messages.ts';
 import { type Recording, readRecording } from '../transcript/recording.ts';
@@ -37,7 +38,7 @@ async function divergence({ original, before, noise }: Trunk, transcript: string
     return again && recorded.result && judge.effects(original, recorded, fresh, again).length > 0;
   });
   const verdict = fresh.verdicts.find(
-    (again, at) => original.verdicts[at] && !judge.sameVerdict(original.verdicts[at], again),
+    (again, at) => original.verdicts[at] && !judge.sameVerdict(original, original.verdicts[at], fresh, again),
   );
   if (verdict && (!step || verdict.afterStep < step.n)) return `the check after step ${verdict.afterStep}`;
   return step && `step ${step.n}`;
@@ -60,7 +61,11 @@ function forkGuide(trunk: Trunk, { meter, transcript, model, brief }: Stage, goL
       const next = requests.shift();
       if (next !== undefined) return recordedRequest(recording, next);
       const where = point.force ? undefined : await divergence(trunk, transcript.file);
-      if (where) throw diverged(where, 'To go on all the same, use --force.');
+      if (where)
+        throw diverged(
+          where,
+          'If that is chance, "belljar replay" measures it, and the next fork knows. To go on all the same, use --force.',
+        );
 
       // A run that crashed or hit a limit never made this request, so its last results are the fresh ones.
       let request: ModelRequest = recording.history.has(turn) ? recordedRequest(recording, turn) : own;
@@ -119,6 +124,7 @@ export async function forkArms(
   options: RunOptions,
 ): Promise<{ arms: Arm[]; context: Context }> {
   const original = await readOriginal(point.run);
+  await findControls([original]);
   const { steps, header } = original;
   if (header.task.command)
     throw new InputError(

@@ -3,14 +3,16 @@ import { basename, dirname, join, resolve } from 'node:path';
 import type { Stage } from '../agent/agent.ts';
 import type { Guide } from '../agent/builtin.ts';
 import type { Person } from '../agent/oversight.ts';
-import { type CompareOptions, type Comparison, compare } from '../diff/compare.ts';
+import { type Comparison, compare, partsByFlakiness } from '../diff/compare.ts';
 import { RECORDING_ENDS } from '../diff/divergence.ts';
+import type { CompareOptions } from '../diff/judge.ts';
 import { normaliser } from '../diff/noise.ts';
 import { Halt, InputError } from '../errors.ts';
 import { openRun } from '../formats/open.ts';
 import { DIVERGED, recordedUpstream } from '../gateway/upstreams/recorded.ts';
 import { mapPaths, Settings } from '../task/settings.ts';
 import { loadTask, type Task } from '../task/task.ts';
+import { servesAsControl } from '../transcript/controls.ts';
 import { checkIntegrity } from '../transcript/integrity.ts';
 import type { ModelRequest } from '../transcript/messages.ts';
 import { type Recording, readRecording } from '../transcript/recording.ts';
@@ -135,32 +137,61 @@ export function recordedCasting(original: Run, recording: Recording, noise: stri
   };
 }
 
-/** Executes a run again with its recorded model, and compares the two. Needs no key and no network. */
-export async function replay(
-  original: Run,
-  context: Context,
-  options: SourceOptions & CompareOptions = {},
-): Promise<Comparison> {
+export const DEFAULT_CONTROLS = 3;
+
+export interface ReplayOptions extends SourceOptions, CompareOptions {
+  /** At most so many controls. With none, patterns say what is chance. */
+  controls?: number;
+}
+
+export interface Replayed {
+  comparison: Comparison;
+  /** The replay or the control that failed to give an answer. */
+  broken?: Run;
+}
+
+/**
+ * Executes a run again with its recorded model, and compares the two. While a difference is in doubt, it does so again:
+ * what varies between the replays is chance. Needs no key and no network.
+ */
+export async function replay(original: Run, context: Context, options: ReplayOptions = {}): Promise<Replayed> {
   const recording = await readRecording(original.file);
   // Nothing leaves the machine, so what the recorded run was allowed to ask the API is harmless here.
   const allowApi = original.header.environment.allowedApi;
   const plan = await planAgain(original, { ...context, allowApi }, options);
   const noise = [...plan.noise, ...(options.noise ?? [])];
   normaliser([original], noise);
-  const casting: Casting = {
+  const casting = (controlOf?: string): Casting => ({
     source: 'replayed',
     ...recordedCasting(original, recording, noise),
     parent: { id: original.header.id, relation: 'replay' },
+    controlOf,
     guide: (stage) => replayGuide(original, recording, stage),
     person: recordedPerson(original.decisions),
     attempts: (original.verdictBy && original.verdicts.at(-1)?.attempt) || undefined,
-  };
-  return compare(original, await conduct(plan, casting, context), { ...options, noise });
+  });
+  const { exact, controls: most = DEFAULT_CONTROLS } = options;
+  const judged = (run: Run): Comparison => compare(original, run, { exact, noise, measure: most > 0 });
+  const first = await conduct(plan, casting(), context);
+  let comparison = judged(first);
+  if (brokeDown(comparison)) return { comparison, broken: first };
+  for (let count = 1; count <= most && !exact && isInDoubt(comparison); count++) {
+    context.progress.say(`control ${count} of at most ${most}, to tell chance from change`);
+    const control = await conduct(plan, casting(first.header.id), context);
+    if (servesAsControl(control, first)) first.controls = [...(first.controls ?? []), control];
+    else if (brokeDown(judged(control))) return { comparison, broken: control };
+    comparison = judged(first);
+  }
+  return { comparison };
 }
 
+/** One control that varies shows chance. That none does may be luck, so a change takes them all. */
+const isInDoubt = (comparison: Comparison): boolean =>
+  !comparison.same && !comparison.isEmpty && !partsByFlakiness(comparison);
+
 /** Whether a replay failed to give an answer. An agent that fails because the replay diverged has given one. */
-export function brokeDown({ a, b, same }: Comparison): boolean {
+function brokeDown({ a, b, same, isEmpty }: Comparison): boolean {
   if (b.outcome !== 'error')
     return b.outcome === 'interrupted' && b.reason !== RECORDING_ENDS && b.decisions.at(-1)?.choice !== 'end';
-  return !(b.reason?.includes(DIVERGED) || (same && a.outcome === 'error' && b.sandbox));
+  return !(b.reason?.includes(DIVERGED) || ((same || isEmpty) && a.outcome === 'error' && b.sandbox));
 }

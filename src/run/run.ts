@@ -28,6 +28,8 @@ export interface Casting {
   /** Given the addresses and names of the new sandbox. */
   upstream(sandbox: Body<'sandbox'>): Upstream;
   parent?: Body<'run'>['parent'];
+  /** The replay to which this run is a control. */
+  controlOf?: string;
   guide?(stage: Stage): Guide;
   /** Stands in for the person of the context. */
   person?: Person;
@@ -53,7 +55,8 @@ export async function conduct(plan: Plan, casting: Casting, context: Context, se
   const id = seat?.id ?? newId();
   const watch = progress.watch();
   using _watching = { [Symbol.dispose]: () => watch.done() };
-  using transcript = new TranscriptWriter(store.runFolder(id), store.pool, (event) => watch.event(event));
+  const folder = casting.controlOf ? store.controlFolder(casting.controlOf, id) : store.runFolder(id);
+  using transcript = new TranscriptWriter(folder, store.pool, (event) => watch.event(event));
   for (const [digest, source] of plan.contents.blobs) transcript.blobs.adopt(source, digest);
   const { task, origin, environment } = plan;
   const model = { id: plan.model, source: casting.source };

@@ -174,6 +174,10 @@ const output = {
   timedOut: z.literal(true).optional(),
   cut: whole.optional().describe('How many bytes were left out of the middle.'),
   digest: Digest.optional().describe('Of the whole output, when it was cut. It names no blob.'),
+  longer: z
+    .object({ blob: Digest, cut: whole })
+    .optional()
+    .describe('The output that was cut, for comparisons: whole, or with less left out.'),
   pids: z.array(whole).optional().describe('The ids of the shell and of its last background job.'),
   raw: Digest.optional().describe('The bytes, when they are not UTF-8.'),
 };

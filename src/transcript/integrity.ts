@@ -50,9 +50,9 @@ function blobsNamed(event: Event, blobs: Blobs): (string | undefined)[] {
     case 'request':
       return [event.system, event.tools];
     case 'result':
-      return [event.raw, ...(event.images ?? []).map(({ blob }) => blob)];
+      return [event.raw, event.longer?.blob, ...(event.images ?? []).map(({ blob }) => blob)];
     case 'verdict':
-      return [event.raw];
+      return [event.raw, event.longer?.blob];
     case 'files':
       return event.changes.map(({ after }) => (after?.omitted ? undefined : after?.digest));
     case 'log':

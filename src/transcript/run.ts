@@ -5,9 +5,11 @@ import type { Body, Event, EventOf, FileChange, Outcome, Totals, VerdictBy } fro
 import { lightener } from './lighten.ts';
 import { type Reply, textOf, totalTokens } from './messages.ts';
 import { blobsBeside, readEntryBatches } from './reader.ts';
+import { type Turn, turnReader } from './turns.ts';
 
 export interface Step extends Omit<Body<'call'>, 'step'> {
   n: number;
+  time: string;
   /** What the model wrote and thought before the first call of its turn. */
   said: string;
   thought: string;
@@ -15,7 +17,7 @@ export interface Step extends Omit<Body<'call'>, 'step'> {
   tokens: number;
   modelMs: number;
   /** Absent when the run ended first. */
-  result?: Omit<Body<'result'>, 'step'>;
+  result?: Omit<Body<'result'>, 'step'> & { time: string };
   decision?: Body<'decision'>;
   /** Changes that span several steps belong to the last of them. */
   files: FileChange[];
@@ -35,12 +37,20 @@ export interface Run {
   /** The first request that offers tools, or else the first request. */
   opening?: Pick<Body<'request'>, 'system' | 'tools'>;
   steps: Step[];
+  /** Of an external agent. */
+  turns: Turn[];
   changes: Body<'files'>[];
   verdicts: Body<'verdict'>[];
   refusals: Body<'refusal'>[];
   decisions: Body<'decision'>[];
   logs: Body<'log'>[];
   evidence: Body<'evidence'>[];
+  /** Of a replay: more replays, which show what varies by chance. See `findControls`. */
+  controls?: Run[];
+  /** Of a recording: a replay of it, and that one's controls. */
+  replays?: Run[];
+  /** Of its last line. */
+  lastTime: string;
   /** The model's last words, after its last call. */
   closing: string;
   /** False when the transcript has no end line: the run was killed, or still goes on. */
@@ -61,6 +71,8 @@ function emptyRun(file: string, header: EventOf<'run'>, problems: Problem[]): Ru
     blobs: blobsBeside(file),
     header,
     steps: [],
+    turns: [],
+    lastTime: header.time,
     changes: [],
     verdicts: [],
     refusals: [],
@@ -85,9 +97,9 @@ export function addUsage(totals: Totals, { reply, usd }: Pick<Body<'response'>, 
   totals.usd = totals.usd === null || typeof usd !== 'number' ? null : totals.usd + usd;
 }
 
-type Turn = Pick<Step, 'said' | 'thought' | 'tokens' | 'modelMs'>;
+type Said = Pick<Step, 'said' | 'thought' | 'tokens' | 'modelMs'>;
 
-function turnOf(reply?: Reply, modelMs = 0): Turn {
+function saidIn(reply?: Reply, modelMs = 0): Said {
   const { input, output } = totalTokens(reply?.usage);
   const thoughts = reply?.content.flatMap((block) => (typeof block.thinking === 'string' ? [block.thinking] : []));
   return {
@@ -102,8 +114,12 @@ function turnOf(reply?: Reply, modelMs = 0): Turn {
 function folder(run: Run): (event: Event) => void {
   const steps = new Map<number, Step>();
   const began = Date.parse(run.header.time);
-  const turns = new Map<number, Turn>();
+  const turns = new Map<number, Said>();
+  const readTurn = run.header.task.command && !run.header.imported ? turnReader(began) : undefined;
   return (event) => {
+    run.lastTime = event.time;
+    const turn = event.type === 'request' || event.type === 'response' ? readTurn?.(event, steps.size) : undefined;
+    if (turn) run.turns.push(turn);
     if (!run.ended) run.totals.ms = Date.parse(event.time) - began || 0;
     switch (event.type) {
       case 'run':
@@ -119,14 +135,15 @@ function folder(run: Run): (event: Event) => void {
       case 'response':
         addUsage(run.totals, event);
         if (!event.reply || event.error) return;
-        turns.set(event.request, turnOf(event.reply, event.ms));
+        turns.set(event.request, saidIn(event.reply, event.ms));
         run.closing = turns.get(event.request)?.said ?? '';
         return;
       case 'call': {
         const { step: n, thread, turn, callId, parentStep, mode, tool, input } = event;
-        const { said, thought, tokens, modelMs } = turns.get(turn) ?? turnOf();
+        const { said, thought, tokens, modelMs } = turns.get(turn) ?? saidIn();
         const step = {
           n,
+          time: event.time,
           thread,
           turn,
           callId,

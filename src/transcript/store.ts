@@ -6,6 +6,8 @@ import { Blobs } from './blobs.ts';
 import { TRANSCRIPT } from './writer.ts';
 
 export const STORE = '.belljar';
+/** The folder, in that of a replay, that holds its controls. */
+export const CONTROLS = 'controls';
 
 let lastTime = 0;
 
@@ -33,6 +35,10 @@ export class Store {
 
   runFolder(id: string): string {
     return join(this.folder, 'runs', id);
+  }
+
+  controlFolder(replay: string, id: string): string {
+    return join(this.runFolder(replay), CONTROLS, id);
   }
 
   transcript(id: string): string {
@@ -96,7 +102,11 @@ export class Store {
     if (stat) throw new InputError(`The folder ${name} has no ${TRANSCRIPT}. Name a run's folder, or its id.`);
     if (this.namesExperiment(name))
       throw new InputError(`${name} is an experiment, and this takes one run. "belljar diff ${name}" lists its runs.`);
-    return this.transcript(this.#choose(name, ids, 'run'));
+    const owners = /^\d{8}-\d{6}-\w{8}$/.test(name) && !ids.includes(name) ? ids : [];
+    const control = owners
+      .map((id) => join(this.controlFolder(id, name), TRANSCRIPT))
+      .find((file) => fs.existsSync(file));
+    return control ?? this.transcript(this.#choose(name, ids, 'run'));
   }
 
   #choose(name: string, ids: string[], kind: string): string {

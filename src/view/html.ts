@@ -8,6 +8,7 @@ import { isOurs } from '../formats/open.ts';
 import { canonical } from '../json.ts';
 import { settingLines } from '../report/answer.ts';
 import { abridged, oneLine } from '../text.ts';
+import { findControls } from '../transcript/controls.ts';
 import { checkIntegrity } from '../transcript/integrity.ts';
 import { type Run, requireIntact } from '../transcript/run.ts';
 import { Contents } from './contents.ts';
@@ -40,6 +41,7 @@ function settingsOf(runs: Run[]): { kindOf: Map<Run, number>; settings: Page['se
 export async function pageOf(batches: Batch[]): Promise<Page> {
   const runs = batches.flatMap((batch) => batch.runs);
   if (runs.length === 0) throw new InputError('The experiment has no run yet, so there is nothing to show.');
+  if (runs.length > 1) await findControls(runs);
   const marker = runs.length > 1 ? new Marker(runs.map(requireIntact)) : undefined;
   const { kindOf, settings } = settingsOf(marker ? runs : []);
   const contents = new Contents();

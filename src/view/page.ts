@@ -52,6 +52,7 @@ export interface RunView extends Story {
   remarks: string[];
   goal: Text;
   steps: StepView[];
+  turns: (Story['turns'][number] & { mark?: number })[];
   verdicts: { passed: boolean; afterStep: number; mark?: number; note: Note }[];
   notes: Note[];
   findings: Finding[];

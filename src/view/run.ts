@@ -98,7 +98,7 @@ export function runView(run: Run, integrity: Integrity | undefined, contents: Co
       passed ? 'good' : blocked ? 'warn' : 'bad',
       output,
     );
-    return { passed, afterStep, mark: marker?.verdict(verdict), note: shown };
+    return { passed, afterStep, mark: marker?.verdict(run, verdict), note: shown };
   });
   const unattached = run.changes
     .filter(({ to, final }) => to === 0 || final)
@@ -128,6 +128,10 @@ export function runView(run: Run, integrity: Integrity | undefined, contents: Co
     ].map((remark) => remark.trim()),
     goal: contents.text(header.task.goal),
     steps: steps.map((step) => stepView(step, run, contents, marker)),
+    turns: run.turns.map((turn) => {
+      const { n, key, follows, afterStep } = turn;
+      return { n, key, follows, afterStep, mark: marker?.turn(run, turn) };
+    }),
     verdicts,
     notes: [
       ...run.refusals.map((refusal) => note(refusal.afterStep, say.refusalLabel(refusal), 'warn')),

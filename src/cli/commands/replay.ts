@@ -1,5 +1,5 @@
 import process from 'node:process';
-import { command, RUN } from '../command.ts';
+import { command, count, RUN } from '../command.ts';
 import { COMPARE_FLAGS, OFFLINE_FLAG, RUNTIME_FLAGS, SANDBOX_FLAGS, SOURCE_FLAGS } from '../flags.ts';
 import { EXIT, EXIT_BY_OUTCOME, interruption } from '../terminal.ts';
 
@@ -9,22 +9,33 @@ export const replay = command(
   (cli) =>
     cli
       .positional('run', RUN)
-      .options({ ...SOURCE_FLAGS, ...COMPARE_FLAGS, ...OFFLINE_FLAG, ...RUNTIME_FLAGS, ...SANDBOX_FLAGS })
+      .options({
+        ...SOURCE_FLAGS,
+        controls: count('controls', 'Replay at most this often more, to tell chance from change. Default: 3', 0),
+        ...COMPARE_FLAGS,
+        ...OFFLINE_FLAG,
+        ...RUNTIME_FLAGS,
+        ...SANDBOX_FLAGS,
+      })
       .example('$0 replay latest', 'Did the environment change?')
+      .example('$0 replay latest --ignored', 'Also list what was taken for chance')
       .example('$0 replay ./from-a-colleague --secrets .env', "Replay a run's folder, without its project"),
   async (flags) => {
     const { Store } = await import('../../transcript/store.ts');
     const { openContext } = await import('../../run/context.ts');
-    const { brokeDown, readOriginal, replay } = await import('../../run/replay.ts');
+    const { readOriginal, replay } = await import('../../run/replay.ts');
     const { TerminalProgress } = await import('../../report/progress.ts');
     const { printComparison } = await import('../comparison.ts');
     const original = await readOriginal(new Store(flags.store).find(flags.run));
     const progress = new TerminalProgress(process.stderr);
-    const comparison = await replay(original, await openContext({ ...flags, progress, signal: interruption() }), flags);
-    const { header, file, outcome, reason = '' } = comparison.b;
+    const context = await openContext({ ...flags, progress, signal: interruption() });
+    const { comparison, broken } = await replay(original, context, flags);
+    const { header, file } = comparison.b;
+    const { outcome, reason = '' } = broken ?? comparison.b;
     printComparison(comparison, flags, { id: header.id, transcript: file });
+    if (broken && broken !== comparison.b) progress.fail('A control did not finish, so what differs may be chance.');
     if (outcome === 'error' || outcome === 'interrupted') progress.fail(reason);
-    if (brokeDown(comparison)) return EXIT_BY_OUTCOME[outcome];
+    if (broken) return EXIT_BY_OUTCOME[outcome];
     return comparison.same ? EXIT.yes : EXIT.no;
   },
 );

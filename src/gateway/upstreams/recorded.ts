@@ -1,3 +1,4 @@
+import { likeness } from '../../diff/align.ts';
 import type { Normalise } from '../../diff/noise.ts';
 import { type Message, type ModelRequest, newMessages, textOf, turnKey } from '../../transcript/messages.ts';
 import type { Exchange, Recording } from '../../transcript/recording.ts';
@@ -25,6 +26,20 @@ function hintOf(messages: Message[], normalise: Normalise): string {
   );
 }
 
+/** Below this share of words in common, two first messages open different conversations. */
+const ALIKE = 0.5;
+
+/** The key of the recorded opening, with the same tools, that is most like this one. Chance may be all that differs. */
+function nearestOpening(key: string, keys: string[]): string | undefined {
+  const [tools = ''] = key.match(/^opening \S* /) ?? [];
+  const words = (text: string): Set<string> => new Set(text.slice(tools.length).match(/\w+/g));
+  return keys
+    .filter((each) => tools && each.startsWith(tools))
+    .map((each) => ({ each, score: likeness(words(key), words(each)) }))
+    .filter(({ score }) => score >= ALIKE)
+    .sort((a, b) => b.score - a.score)[0]?.each;
+}
+
 /** Serves recorded replies, in whatever order they are asked for. Errors that a retry got past are not repeated. */
 export function recordedUpstream(recording: Recording, normalise: Normalise): Upstream {
   const index = new Map<string, { exchange: Exchange; hint: string; served: boolean }[]>();
@@ -36,7 +51,8 @@ export function recordedUpstream(recording: Recording, normalise: Normalise): Up
   }
 
   return offlineUpstream(({ messages, tools, stream }) => {
-    const all = index.get(keyOf(messages, tools, normalise)) ?? [];
+    const key = keyOf(messages, tools, normalise);
+    const all = index.get(key) ?? index.get(nearestOpening(key, [...index.keys()]) ?? key) ?? [];
     const hint = all.length > 1 ? hintOf(messages, normalise) : undefined;
     const alike = all.filter((entry) => entry.hint === hint);
     const candidates = alike.length > 0 ? alike : all;

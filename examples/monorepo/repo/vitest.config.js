@@ -1,0 +1,1 @@
+export default { test: { include: ['packages/*/test/*.test.js'], maxWorkers: 4 } };

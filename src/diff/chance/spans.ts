@@ -1,0 +1,120 @@
+// The stretches of a line that are more than words: times, durations, the sandbox's own names, the machine's figures.
+
+import { CURL_PROGRESS, EPHEMERAL_PORT, PID, POINTER, RUN_ID, TEMPORARY, UUID } from '../noise.ts';
+import { DURATION, isMeasured } from './durations.ts';
+import type { Rules, Sample, Why } from './sample.ts';
+import { isInRun, type Moment, momentOf, TIME } from './times.ts';
+
+export interface Span {
+  start: number;
+  end: number;
+  /** Set when the span is chance with no control. Spans of one key are then alike, and an empty key is like nothing. */
+  chance?: { why: Why; key: string };
+  moment?: Moment;
+}
+
+/** `heading` is that of the table of `ps` or `df` in which the line stands. */
+export interface Place {
+  sample: Sample;
+  rules: Rules;
+  heading?: 'ps' | 'df';
+}
+
+interface Finder {
+  pattern: RegExp | ((place: Place) => RegExp | undefined | false);
+  /** The pattern is tried only on a line that matches this cheaper one. */
+  hint?: RegExp;
+  read(match: RegExpExecArray, place: Place): Omit<Span, 'start' | 'end'>;
+}
+
+const always =
+  (why: Why, key = `<${why}>`): Finder['read'] =>
+  () => ({ chance: { why, key } });
+
+/** A value with no parts of its own, which only looks like chance. */
+const guessed =
+  (key: string): Finder['read'] =>
+  (_, { rules }) =>
+    rules.guess ? { chance: { why: 'pattern', key } } : {};
+
+/** A container counts its processes from 1, so small ids repeat by luck. Larger ones vary, unless they are data. */
+const SMALL_PID = 1000;
+
+function readPid([text]: RegExpExecArray, { rules }: Place): ReturnType<Finder['read']> {
+  const isSmall = Number(text.match(/\d+/)?.[0]) < SMALL_PID;
+  return isSmall || rules.guess ? { chance: { why: isSmall ? 'sandbox' : 'pattern', key: '<pid>' } } : {};
+}
+
+function readTime(match: RegExpExecArray, { sample, rules }: Place): ReturnType<Finder['read']> {
+  const moment = momentOf(match, sample.time);
+  const { clock } = sample;
+  if (!clock && rules.guess && /\d:\d\d:|\D.*\d:\d\d/.test(match[0]))
+    return { chance: { why: 'pattern', key: '<time>' } };
+  if (clock && (moment.elapsedMs ?? Number.NaN) <= clock.ms) return { chance: { why: 'duration', key: '<duration>' } };
+  return { moment, ...(isInRun(moment, sample) && { chance: { why: 'time', key: `<time ${moment.format}>` } }) };
+}
+
+function readDuration(
+  { 0: text, input, index }: RegExpExecArray,
+  { sample, rules }: Place,
+): Omit<Span, 'start' | 'end'> {
+  if (!isMeasured(text, input.slice(Math.max(0, index - 30), index), sample, rules)) return {};
+  return { chance: { why: sample.clock ? 'duration' : 'pattern', key: '<duration>' } };
+}
+
+const ownPids = ({ sample: { pids = [], command } }: Place): RegExp | false =>
+  pids.length > 0 && /\$\{?[$!]|jobs|pid/i.test(command) && new RegExp(`\\b(?:${pids.join('|')})\\b`, 'g');
+
+/** Where two overlap, the first wins. */
+const FINDERS: Finder[] = [
+  { pattern: /<noise>/g, hint: /</, read: always('noise') },
+  { pattern: CURL_PROGRESS, hint: /\r/, read: always('duration', '') },
+  {
+    pattern: ({ heading }) => heading === 'ps' && /\b\d[\d.:]*(?=.* \d+:\d\d(?::\d\d)? )|\b\d+:\d\d(?::\d\d)?\b/g,
+    read: always('machine'),
+  },
+  { pattern: ({ heading }) => heading === 'df' && /(?<= )\d\S* +\d\S* +\d+%/g, read: always('machine') },
+  { pattern: /(?<=^(?:Mem|Swap): +\S+ +)\d.*/g, hint: /^(Mem|Swap):/, read: always('machine') },
+  { pattern: /(?<=\b(?:Inode|Device): )\d[\w,/]*/g, hint: /Inode: /, read: always('machine') },
+  {
+    pattern: ({ sample }) => /\bls (?:-\w+ )*-[a-zA-Z1]*i|\bstat .*%i/.test(sample.command) && /(?<=^ *)\d{4,}\b/g,
+    read: always('machine'),
+  },
+  { pattern: RUN_ID, hint: /\d-\d{6}-/, read: always('sandbox', '<run>') },
+  { pattern: ({ rules }) => rules.names, read: always('sandbox', '<address>') },
+  { pattern: UUID, hint: /-[47]/, read: guessed('<uuid>') },
+  { pattern: /\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b/gi, hint: /-/, read: () => ({}) },
+  { pattern: /(?<=^(?:< )?etag: )\S+/gi, hint: /tag: /i, read: () => ({}) },
+  { pattern: TIME, hint: /\d:\d|\d{4}|[a-z] +\d\d?(?:,|$)/, read: readTime },
+  { pattern: DURATION, read: readDuration },
+  { pattern: PID, hint: /pid|PID|rocess|\(node:|\/proc\/|^\[|sh: /, read: readPid },
+  { pattern: ownPids, read: always('sandbox', '<pid>') },
+  { pattern: ({ sample }) => /\b(pgrep|pidof)\b/.test(sample.command) && /^\d+(?= \D|$)/g, read: readPid },
+  { pattern: ({ rules }) => rules.guess && TEMPORARY, hint: /tmp|pytest-of-/, read: guessed('<temp>') },
+  { pattern: ({ rules }) => rules.guess && POINTER, hint: /0x/, read: guessed('<pointer>') },
+  { pattern: ({ rules }) => rules.guess && EPHEMERAL_PORT, hint: /\d{5}/, read: guessed('<port>') },
+];
+
+/** Returns the function that finds the spans of a line in this place, in order. */
+export function spanFinder(place: Place): (line: string) => Span[] {
+  const finders = FINDERS.flatMap(({ pattern, hint, read }) => {
+    const own = pattern instanceof RegExp ? pattern : pattern(place);
+    return own ? [{ pattern: own, hint, read }] : [];
+  });
+  return (line) => {
+    const spans: Span[] = [];
+    let taken: Uint8Array | undefined;
+    for (const { pattern, hint, read } of finders) {
+      if (hint && !hint.test(line)) continue;
+      pattern.lastIndex = 0;
+      for (let match = pattern.exec(line); match; match = pattern.exec(line)) {
+        const [start, end] = [match.index, match.index + match[0].length];
+        taken ??= new Uint8Array(line.length);
+        if (taken.subarray(start, end).includes(1)) continue;
+        taken.fill(1, start, end);
+        spans.push({ start, end, ...read(match, place) });
+      }
+    }
+    return spans.sort((a, b) => a.start - b.start);
+  };
+}

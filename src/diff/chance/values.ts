@@ -1,0 +1,43 @@
+// Whether one value of the recording could have come from the same chance as those of the replays.
+
+import type { Token } from './lines.ts';
+import type { Sample, Why } from './sample.ts';
+import { followClock, isCoarse } from './times.ts';
+
+export type Reading = [Token, Sample];
+
+const isNumber = (text: string): boolean => /^[-+]?[\d.,]+(e[-+]?\d+)?$/.test(text);
+const partsOf = ({ text, kind }: Token): string[] =>
+  (kind === 'word' && !isNumber(text) && text.match(/\d+\.\d+(?![\d.])\w*|[\p{L}\p{N}]+/gu)) || [];
+
+/** A value that varies can still have changed: in a part that is steady, or into another kind of value. */
+function isOfKind(token: Token, others: Token[]): boolean {
+  const [first = [], ...rest] = others.map(partsOf);
+  const own = partsOf(token);
+  if (first.some((part) => rest.every((parts) => parts.includes(part)) && !own.includes(part))) return false;
+  if (others.every(({ text }) => isNumber(text))) return /\d/.test(token.text);
+  if (/^(null|nil|none|undefined|nan|true|false)$/i.test(token.text))
+    return others.some(({ text }) => !/\d/.test(text));
+  const lengths = others.map(({ text }) => text.length);
+  const [shortest, longest] = [Math.min(...lengths), Math.max(...lengths)];
+  return shortest < 8 || (token.text.length > shortest / 2 && token.text.length < longest * 2);
+}
+
+/** Why a value that differs from the first replay's is chance, if it is. With one replay alone, `guess` decides. */
+export function whyChance(recorded: Reading, replays: Reading[], guess: boolean): Why | undefined {
+  const tokens = replays.map(([token]) => token);
+  const varies = tokens.some(({ text }) => text !== tokens[0]?.text);
+  const follow = (readings: Reading[]): boolean =>
+    followClock(
+      readings.map(([{ moment }, sample]) => [moment, sample]),
+      guess,
+    );
+  const { moment } = recorded[0];
+  // A date or a minute is the same in replays that follow one another, though it follows the clock.
+  const canTell = guess || varies || (replays.length > 1 && moment !== undefined && isCoarse(moment));
+  if (moment && canTell && follow([recorded, ...replays])) return 'time';
+  if (!varies) return undefined;
+  const areOfRun = tokens.every(({ why }) => why === 'time');
+  if (tokens.every((token) => token.moment) && (areOfRun || follow(replays))) return undefined;
+  return isOfKind(recorded[0], tokens) ? 'varies' : undefined;
+}

@@ -1,0 +1,91 @@
+// What varies between a replay and its controls, place by place.
+
+import { isFigure, type Line, linesOf, type Token } from './lines.ts';
+import { areOtherOutcomes, outcomesIn } from './outcomes.ts';
+import { isOneForOne, matchTokens, pairLines, shuffles } from './pairing.ts';
+import type { Rules, Sample } from './sample.ts';
+
+/** What the controls did to one line of the replay. */
+export interface LineVariation {
+  /** For a token, the others that stood in its place. */
+  values: Map<number, Map<Sample, Token>>;
+  /** Tokens in whose place, or next to which, a control has more or fewer. */
+  ragged: Set<number>;
+  /** A control has the same tokens in another order, as a printed set does. */
+  permuted: boolean;
+  padded: boolean;
+}
+
+export const sortedKeys = ({ tokens }: Line): string =>
+  tokens
+    .map(({ key }) => key)
+    .sort()
+    .join(' ');
+
+export class Variation {
+  /** The control that shows the text to be flaky. */
+  flaky: Sample | undefined;
+  readonly controls: Sample[];
+  readonly #lines = new Map<number, LineVariation>();
+  /** The forms of lines that come and go. */
+  readonly #passing = new Set<string>();
+  readonly #shuffled = new Set<number>();
+  /** The values that were seen to vary, by form of line and column. */
+  readonly #drawn = new Set<string>();
+
+  constructor(base: Sample, lines: Line[], controls: Sample[], rules: Rules) {
+    this.controls = controls;
+    for (const control of controls) {
+      if (control.text === base.text) continue;
+      if (outcomesIn(control.text) !== outcomesIn(base.text)) this.flaky ??= control;
+      const others = linesOf(control, rules);
+      const partners = pairLines(lines, others);
+      for (const [at, line] of lines.entries()) {
+        const other = others[partners[at] ?? -1];
+        if (!other) this.#passing.add(line.form);
+        else if (other.text !== line.text) this.#note(at, line, other, control);
+      }
+      const taken = new Set(partners);
+      for (const [at, other] of others.entries()) if (!taken.has(at)) this.#passing.add(other.form);
+      for (const at of shuffles(lines, partners, () => true).flat()) this.#shuffled.add(at);
+    }
+  }
+
+  #note(at: number, line: Line, other: Line, control: Sample): void {
+    const found = this.#lines.get(at) ?? { values: new Map(), ragged: new Set(), permuted: false, padded: false };
+    this.#lines.set(at, found);
+    if (line.key !== other.key && sortedKeys(line) === sortedKeys(other)) found.permuted = true;
+    const { form } = line;
+    for (const match of matchTokens(line.tokens, other.tokens)) {
+      const [own, token] = [line.tokens[match.from], match.tokens[0]];
+      if (!isOneForOne(match) || !own || !token) {
+        for (let place = match.from; place < Math.max(match.to, match.from + 1); place++) found.ragged.add(place);
+        continue;
+      }
+      if (own.gap !== token.gap) found.padded = true;
+      if (own.text === token.text) continue;
+      found.values.set(match.from, (found.values.get(match.from) ?? new Map()).set(control, token));
+      if (form.length < 1000) for (const { text } of [own, token]) this.#drawn.add(`${form} ${match.from} ${text}`);
+      if (!/^content-length/i.test(line.text) && areOtherOutcomes(own.text, token.text, control.command))
+        this.flaky ??= control;
+    }
+  }
+
+  of(at: number): LineVariation | undefined {
+    return this.#lines.get(at);
+  }
+
+  comesAndGoes(line: Line): boolean {
+    return this.#passing.size > 0 && this.#passing.has(line.form);
+  }
+
+  shufflesNear(stretch: number[]): boolean {
+    return stretch.some((at) => [at - 1, at, at + 1].some((near) => this.#shuffled.has(near)));
+  }
+
+  /** Whether other rows drew these very values in this column. Then this row was steady by luck. */
+  drewElsewhere(line: Line, column: number, tokens: Token[]): boolean {
+    if (this.#drawn.size === 0 || line.text.length > 1000 || !tokens.every(isFigure)) return false;
+    return tokens.every(({ text }) => this.#drawn.has(`${line.form} ${column} ${text}`));
+  }
+}
