@@ -27,12 +27,13 @@ export function testerPrompt(brief: Brief, environment: Environment): string {
 }
 
 export function systemPrompt(brief: Brief, environment: Environment): string {
-  const { verify, protect, limits } = brief;
+  const { verify, verifyStops, protect, limits } = brief;
   return [
     'You are a software engineer working in a sandbox. Your files are in /workspace.',
     ...surroundings(brief, environment),
     `A command is ended after ${limits.commandSeconds} seconds.`,
     verify && `When you stop, your work is checked in a fresh container, on a copy of /workspace, with: ${verify}`,
+    verifyStops === true && 'That check stops at its first command that fails.',
     protect.length > 0 && `You must not change these files: ${protect.join(', ')}`,
     'Reproduce a failure before you change anything, and run the check again afterwards. Never weaken a test to make it pass.',
     'The cause may lie in an environment that you cannot see, and a test can be right to fail. If you cannot tell, do not guess: use ask_human.',

@@ -1,0 +1,74 @@
+// A check of several lines stops at its first failure. `set -e` does most of that, but passes over `! a` and `a && b`.
+
+import { forEachChild, parse, type Statement, type SyntaxNode } from 'unbash';
+
+/** After `&&`, these make the line an `if`: `[ -f .env ] && . .env`, `curl -f app && break`. */
+const CONDITIONAL = ['exit', 'return', 'break', 'continue', 'false', '.', 'source', 'export', 'set', 'unset', 'shift'];
+
+/** Fails with the given status as a plain command does, so `set +e` still turns the stopping off. */
+const PRELUDE =
+  '__belljar_line() { case $1$- in 0*) ;; *e*) echo "Line $2 of the check failed." >&2 ;; esac; return "$1"; }; set -e; ';
+
+const lineAt = (script: string, offset: number): number => script.slice(0, offset).split('\n').length;
+
+/** The name of the command that a node ends with. It is empty for an assignment. */
+function lastName(node: SyntaxNode | undefined): string | undefined {
+  if (node?.type === 'Command') return node.name?.value ?? '';
+  if (node?.type === 'BraceGroup' || node?.type === 'Subshell') return lastName(node.body.commands.at(-1)?.command);
+  return node?.type === 'Redirected' ? lastName(node.command) : undefined;
+}
+
+function isPassedOver({ command, background }: Statement): boolean {
+  const isNegated = (node: SyntaxNode | undefined): boolean =>
+    node?.type === 'Pipeline' && node.prefixes.some(({ type }) => type === 'Negation');
+  if (background) return false;
+  if (command.type !== 'AndOr') return isNegated(command);
+  const [last, name] = [command.commands.at(-1), lastName(command.commands.at(-1))];
+  if (command.operators.at(-1) === '||') return isNegated(last);
+  return name !== '' && !CONDITIONAL.includes(name ?? '');
+}
+
+/** The statements whose status is neither tested by an `if` or a `while`, nor the status of the whole. */
+function unheeded(node: SyntaxNode, isHeeded = true): Statement[] {
+  if (node.type === 'Command') return [];
+  if (node.type === 'Script' || node.type === 'CompoundList')
+    return node.commands.flatMap((statement, at) => {
+      const heeded = isHeeded && at === node.commands.length - 1;
+      return [...unheeded(statement.command, heeded), ...(heeded ? [] : [statement])];
+    });
+  const isLoop = ['For', 'ArithmeticFor', 'While', 'Select'].includes(node.type);
+  const found: Statement[] = [];
+  forEachChild(node, (child) => {
+    if (!('clause' in node && child === node.clause))
+      found.push(...unheeded(child, node.type === 'Function' || (isHeeded && !isLoop)));
+  });
+  return found;
+}
+
+/** Whether stopping at the first failure can change the verdict. A check of one line means what it means in a shell. */
+export function needsStopping(check: string): boolean {
+  if (!check.trim().includes('\n')) return false;
+  const script = parse(check);
+  const statements = unheeded(script);
+  const [first] = script.commands;
+  const stopsItself = /^set\s+(-[a-z]*e|-o\s+errexit)/.test(check.slice(first?.pos));
+  return stopsItself ? statements.some(isPassedOver) : statements.some(({ background }) => !background);
+}
+
+/** The check, rewritten to stop at its first failure in any POSIX shell. Its lines keep their numbers. */
+export function stoppingAtFailure(check: string): string {
+  const guarded = unheeded(parse(check))
+    .filter(isPassedOver)
+    .map(({ command }) => command)
+    .sort((a, b) => b.end - a.end);
+  const guard = (text: string, { pos, end }: SyntaxNode): string =>
+    `${text.slice(0, end)}; __belljar_line $? ${lineAt(check, pos)}${text.slice(end)}`;
+  return PRELUDE + guarded.reduce(guard, check);
+}
+
+/** Why a check could never be a verdict on the agent's work. */
+export function flawOf(check: string): string | undefined {
+  const { commands, errors: [error] = [] } = parse(check);
+  if (error) return `is not valid shell: ${error.message}, in its line ${lineAt(check, error.pos)}. Mend it`;
+  return commands.length === 0 ? 'holds no command, so it would always pass. Write one, or remove the key' : undefined;
+}
