@@ -1,10 +1,11 @@
 import { readFileSync } from 'node:fs';
-import { isMap, isNode, isScalar, LineCounter, parseDocument } from 'yaml';
+import { type ErrorCode, isMap, isNode, isScalar, LineCounter, parseDocument } from 'yaml';
 import { z } from 'zod';
 import { codeOf, InputError, messageOf } from './errors.ts';
 import { formatPath } from './json.ts';
 import { didYouMean } from './suggest.ts';
 import { markedEncoding } from './transcript/lines.ts';
+import { readAsTyped } from './yaml-as-typed.ts';
 
 /** A file that a person wrote, whichever byte order mark and line ends their editor chose. */
 export function readText(file: string, what: string): string {
@@ -34,21 +35,32 @@ function suggesting(shape: object): { error: (issue: z.core.$ZodRawIssue) => str
   };
 }
 
-/** Parses YAML against a schema. An error names the file and the line; the text starts after `linesBefore`. */
-export function parseYaml<T>(text: string, schema: z.ZodType<T>, file: string, linesBefore = 0): T {
+const ADVICE: Partial<Record<ErrorCode, string>> = {
+  BLOCK_AS_IMPLICIT_KEY: ' Put quotes around a value with ": " in it.',
+  BAD_DQ_ESCAPE: ' Use single quotes, which leave a backslash as it is.',
+  UNEXPECTED_TOKEN: ' If the value starts with a bracket or a quote, put single quotes around all of it.',
+  MULTIPLE_TAGS: ' Put single quotes around a value that starts with "!".',
+};
+
+export interface YamlOptions {
+  /** The lines of the file above the text. */
+  linesBefore?: number;
+  /** Take YAML's word for a value that could mean two things, rather than refuse it. */
+  lenient?: boolean;
+}
+
+/** Parses YAML against a schema. An error names the file and the line. */
+export function parseYaml<T>(text: string, schema: z.ZodType<T>, file: string, options: YamlOptions = {}): T {
+  const { linesBefore = 0, lenient = false } = options;
   const lineCounter = new LineCounter();
   const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true });
   const fail = (offset: number, message: string): never => {
     throw new InputError(`${file}:${Math.max(1, lineCounter.linePos(offset).line) + linesBefore}: ${message}`);
   };
   const [syntax] = document.errors;
-  const advice = syntax?.code === 'BLOCK_AS_IMPLICIT_KEY' ? ' Put quotes around a value with ": " in it.' : '';
-  if (syntax) fail(syntax.pos[0], `this is not valid YAML: ${syntax.message}.${advice}`);
-
-  // A variable is the text that was written: 007 is not 7.
-  const variables = isMap(document.contents) ? document.contents.get('variables') : undefined;
-  for (const { value: item } of isMap(variables) ? variables.items : [])
-    if (isScalar(item) && ['number', 'boolean'].includes(typeof item.value)) item.value = item.source;
+  if (syntax) fail(syntax.pos[0], `this is not valid YAML: ${syntax.message}.${ADVICE[syntax.code] ?? ''}`);
+  const [doubt] = readAsTyped(document, text);
+  if (doubt && !lenient) fail(doubt.offset, doubt.message);
 
   let value: unknown;
   try {

@@ -1,11 +1,11 @@
-import { existsSync, statSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { statSync } from 'node:fs';
+import { dirname } from 'node:path';
 import process from 'node:process';
 import { InputError } from '../errors.ts';
 import { KEY_VARIABLES } from '../key.ts';
 import { portable, upward } from '../paths.ts';
 import type { Settings } from '../task/settings.ts';
-import { DEFAULTS_FILE, findTasks, folderDefaults, loadTask, markdownUnder, type Task } from '../task/task.ts';
+import { defaultsFileIn, findTasks, folderDefaults, loadTask, markdownUnder, type Task } from '../task/task.ts';
 import type { Brief, CatalogTest } from '../transcript/events.ts';
 import type { TestHistory } from './history.ts';
 import { type Status, writeStatus } from './status.ts';
@@ -57,7 +57,7 @@ function filledGoal({ file, brief, settings: { variables = {} } }: Task): string
 /** A test's catalog is the topmost folder whose belljar.yml asks for a browser, or else its own. */
 function rootOf({ file }: Task): string {
   const asks = (folder: string): boolean =>
-    existsSync(join(folder, DEFAULTS_FILE)) && folderDefaults(folder).browser === true;
+    defaultsFileIn(folder) !== undefined && folderDefaults(folder).browser === true;
   return upward(dirname(file)).findLast(asks) ?? dirname(file);
 }
 

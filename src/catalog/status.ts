@@ -1,8 +1,8 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { isMap, isNode, isScalar, parseDocument } from 'yaml';
 import { readText } from '../document.ts';
+import { splitTask } from '../task/front-matter.ts';
 import type { Settings } from '../task/settings.ts';
-import { FRONT_MATTER } from '../task/task.ts';
 
 export type Status = NonNullable<Settings['status']>;
 
@@ -15,7 +15,7 @@ export function withStatus(yaml: string, status: Status, reason: string | undefi
     document.set('status', status);
     if (reason) document.set('statusReason', Object.assign(document.createNode(reason), { type: 'QUOTE_DOUBLE' }));
     else document.delete('statusReason');
-    return document.toString();
+    return document.toString({ lineWidth: 0 });
   }
   let rest = map ? yaml : yaml.replace(/^(?!\s*#).*\n/gm, '');
   for (const { key, value } of map?.items.toReversed() ?? []) {
@@ -30,9 +30,9 @@ export function withStatus(yaml: string, status: Status, reason: string | undefi
 /** Writes the status into the task's front matter, where it travels with the project. */
 export function writeStatus(file: string, status: Status, reason: string | undefined): void {
   const [saved, text] = [readFileSync(file, 'utf8'), readText(file, 'task file')];
-  const [whole = '', opening = '---\n', yaml = ''] = FRONT_MATTER.exec(text) ?? [];
+  const { title, opening, yaml, closing, body } = splitTask(text);
   const changed =
-    opening + withStatus(yaml, status, reason) + (whole ? text.slice(opening.length + yaml.length) : `---\n${text}`);
+    title + (closing ? opening : '---\n') + withStatus(yaml, status, reason) + (closing || '---\n') + body;
   writeFileSync(
     file,
     (saved.startsWith('\uFEFF') ? '\uFEFF' : '') +

@@ -1,5 +1,5 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+import { basename, dirname, resolve } from 'node:path';
 import process from 'node:process';
 import { findExecutable } from '../bundle/executable.ts';
 import { FOLDERS, type Manifest } from '../bundle/manifest.ts';
@@ -11,13 +11,13 @@ import { isLocalContext, type Service, unescapeDollars } from '../compose/model.
 import { InputError } from '../errors.ts';
 import { isOurs } from '../formats/open.ts';
 import { KEY_VARIABLES } from '../key.ts';
-import { realPath, upward } from '../paths.ts';
+import { realPath } from '../paths.ts';
 import { platformOf } from '../platform.ts';
 import type { Progress } from '../report/progress.ts';
 import { bundleKey, wantedImages } from '../runtime/images.ts';
 import { openImageStore } from '../runtime/runtimes.ts';
 import type { Entry } from '../tar.ts';
-import { DEFAULTS_FILE, findTasks, loadTask } from '../task/task.ts';
+import { defaultsFiles, findTasks, loadTask } from '../task/task.ts';
 import { checkIntegrity } from '../transcript/integrity.ts';
 import { type Run, readRun, requireIntact } from '../transcript/run.ts';
 import { readKey } from '../transcript/signature.ts';
@@ -94,9 +94,7 @@ async function addTask(
   const sealedProject = await sealTask(task, context.unseal);
   const { project, sealed } = sealedProject;
   const snapshot = new Snapshotter(context.store.pool, project.keys, project.secretFiles, context.store.folder);
-  const defaults = upward(dirname(task.file))
-    .map((folder) => join(folder, DEFAULTS_FILE))
-    .filter((each) => existsSync(each));
+  const defaults = defaultsFiles(dirname(task.file));
   const scripts = (options.script ?? []).map((script) => realPath(resolve(script)));
   for (const own of [task.file, ...defaults, ...project.composeFiles, ...scripts])
     shipment.addFile(own, snapshot.file(own));

@@ -16,7 +16,10 @@ export const DEFAULT_LIMITS: Limits = {
 
 const text = z.string().min(1, 'must not be empty');
 /** YAML reads `verify: true` as a boolean, but it means the command. */
-const command = z.union([text, z.boolean().transform(String)], 'expected a shell command');
+const command = z.union(
+  [text, z.boolean().transform(String)],
+  'expected a shell command. Put quotes around one that starts with "[" or "{", and write several as lines under "|"',
+);
 const listOf = (item: z.ZodString) =>
   z.union([item.transform((one) => [one]), z.array(item)], 'expected one text, or a list of them');
 

@@ -1,13 +1,23 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { parseYaml, readText } from '../document.ts';
+import { parseYaml, readText, type YamlOptions } from '../document.ts';
 import { InputError } from '../errors.ts';
 import { realPath, upward } from '../paths.ts';
 import type { Brief } from '../transcript/events.ts';
+import { flawOf, needsStopping } from './check-script.ts';
+import { FRONT_MATTER, refuseStrayKeys, splitTask } from './front-matter.ts';
 import { CLAUDE_CODE } from './presets.ts';
 import { DEFAULT_LIMITS, mapPaths, merge, Settings } from './settings.ts';
 
-export const DEFAULTS_FILE = 'belljar.yml';
+export const DEFAULTS_FILES = ['belljar.yml', 'belljar.yaml'];
+const MISNAMED_DEFAULTS = [
+  '.belljar.yml',
+  '.belljar.yaml',
+  'Belljar.yml',
+  'Belljar.yaml',
+  'belljar.yml.txt',
+  'belljar.toml',
+];
 
 export interface Task {
   file: string;
@@ -20,36 +30,59 @@ export interface Task {
   siblings?: string[];
 }
 
-export const FRONT_MATTER = /^(\s*---[ \t]*\n)([\s\S]*?)(?<=\n)(?:---|\.\.\.)[ \t]*(?:\n|$)/;
+export { FRONT_MATTER };
 
-function parseSettings(text: string, file: string, linesBefore = 0): Settings {
+function parseSettings(text: string, file: string, options: YamlOptions): Settings {
   const folder = realPath(dirname(resolve(file)));
-  return mapPaths(parseYaml(text, Settings, file, linesBefore), (path) => resolve(folder, path));
+  return mapPaths(parseYaml(text, Settings, file, options), (path) => resolve(folder, path));
 }
 
-/** What the belljar.yml files at and above a folder say. The nearer one wins. */
-export function folderDefaults(folder: string): Settings {
-  return upward(folder)
-    .map((above) => join(above, DEFAULTS_FILE))
-    .filter((file) => existsSync(file))
-    .reduceRight<Settings>((under, file) => merge(under, parseSettings(readText(file, 'defaults file'), file)), {});
+/** The file of defaults in this very folder. */
+export function defaultsFileIn(folder: string): string | undefined {
+  const present = (names: string[]): string[] =>
+    names.map((name) => join(folder, name)).filter((file) => existsSync(file));
+  const [file, other] = present(DEFAULTS_FILES);
+  if (other) throw new InputError(`${file} and ${other} both give defaults. Merge them into one.`);
+  const [misnamed] = file ? [] : present(MISNAMED_DEFAULTS);
+  if (misnamed)
+    throw new InputError(`${misnamed} would not be read: defaults are YAML, in a file named belljar.yml. Rename it.`);
+  return file;
 }
 
-export function loadTask(path: string, flags: Settings = {}): Task {
+/** The files of defaults at and above a folder, the nearest first. */
+export const defaultsFiles = (folder: string): string[] =>
+  upward(folder).flatMap((above) => defaultsFileIn(above) ?? []);
+
+/** What those files say. The nearer one wins. */
+export function folderDefaults(folder: string, options: YamlOptions = {}): Settings {
+  return defaultsFiles(folder).reduceRight<Settings>(
+    (under, file) => merge(under, parseSettings(readText(file, 'defaults file'), file, options)),
+    {},
+  );
+}
+
+/** `lenient` is for a run that is over: its goal and check are in its transcript, so doubts about those do not matter. */
+export function loadTask(path: string, flags: Settings = {}, { lenient = false } = {}): Task {
   const text = readText(path, 'task file');
-  const front = FRONT_MATTER.exec(text);
-  if (!front && /^\s*---[ \t]*\n/.test(text)) {
+  const parts = splitTask(text);
+  if (!parts.closing && /^\s*---[ \t]*\n/.test(text)) {
     throw new InputError(`${path}:1: the front matter never ends. Close it with a line that holds only "---".`);
   }
-  const [whole = '', opening = '', yaml = ''] = front ?? [];
-  const own = parseSettings(yaml, path, opening.split('\n').length - 1);
-  const goal = text.slice(whole.length).trim();
+  const linesBefore = (parts.title + parts.opening).split('\n').length - 1;
+  const own = parseSettings(parts.yaml, path, { linesBefore, lenient });
+  const goal = (parts.title + parts.body).trim();
   if (!goal) {
-    throw new InputError(`${path}:${whole.split('\n').length}: the task has no goal. Write what the agent should do.`);
+    const line = text.slice(0, text.length - parts.body.length).split('\n').length;
+    throw new InputError(`${path}:${line}: the task has no goal. Write what the agent should do.`);
   }
 
   const file = join(realPath(dirname(resolve(path))), basename(path));
-  const settings = [own, flags].reduce(merge, folderDefaults(dirname(file)));
+  const settings = [own, flags].reduce(merge, folderDefaults(dirname(file), { lenient }));
+  if (!lenient) {
+    refuseStrayKeys(parts, own, settings.browser === true, path);
+    const flaw = settings.verify && flawOf(settings.verify);
+    if (flaw) throw new InputError(`${path}: "verify" ${flaw}.`);
+  }
   if (settings.agent && settings.command) throw new InputError(`${path}: set "agent" or "command", not both.`);
   if (settings.image && settings.dockerfile) throw new InputError(`${path}: set "image" or "dockerfile", not both.`);
   if (!settings.verify && (settings.precheck || settings.confirm))
@@ -72,6 +105,7 @@ export function briefOf(name: string, goal: string, settings: Settings): Brief {
     goal,
     ...(settings.agent === 'claude-code' ? CLAUDE_CODE : { command: settings.command, env: {} }),
     verify: settings.verify,
+    verifyStops: (settings.verify !== undefined && needsStopping(settings.verify)) || undefined,
     approve: settings.approve,
     precheck: settings.precheck ?? 0,
     confirm: settings.confirm ?? 1,

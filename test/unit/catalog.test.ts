@@ -138,6 +138,20 @@ describe('setting a status', () => {
     },
   );
 
+  test.each([
+    ['# Title\n---\n', '---\nDo.'],
+    ['', '---\nDo.'],
+    ['```yaml\n', '```\nDo.'],
+  ])('goes where the keys are, after %j', (above, below) => {
+    const { text, settings } = set(`${above}verify: ! true\n${below}`, 'disabled');
+    expect([text, settings.verify]).toEqual([`${above}verify: ! true\nstatus: disabled\n${below}`, '! true']);
+  });
+
+  test('leaves a long check in braces on its line', () => {
+    const verify = `! grep ${'word '.repeat(30)}file`;
+    expect(set(`---\n{ verify: ${verify} }\n---\nDo.`, 'disabled').text).toContain(verify);
+  });
+
   test('refuses a file that is no test, before it changes any', () => {
     const { root, store } = catalog();
     expect(() =>

@@ -1,5 +1,6 @@
-import { expect, test } from 'bun:test';
+import { describe, expect, test } from 'bun:test';
 import { join } from 'node:path';
+import { parseDocument } from 'yaml';
 import { loadScript } from '../../src/gateway/upstreams/script.ts';
 import { settingsFromFlags } from '../../src/task/flags.ts';
 import { loadTask } from '../../src/task/task.ts';
@@ -66,4 +67,130 @@ test('belljar.yml and a script may have a byte order mark and CRLF', () => {
   expect(load('Go.', { 'belljar.yml': saved('verify: |\n  a\n  b\n') }).brief.verify).toMatch(/^a\nb\n?$/);
   const file = join(folder({ 'mon é.yml': saved('turns:\n  - bash: |\n      a\n      b\n') }), 'mon é.yml');
   expect(loadScript(file).turns).toEqual([{ bash: 'a\nb\n' }]);
+});
+
+const withKeys = (yaml) => load(`---\n${yaml}\n---\nGo.`);
+const scriptOf = (text) => loadScript(join(folder({ 's.yml': text }), 's.yml'));
+
+describe('a command is read as it was typed', () => {
+  const readers = [
+    (value) => withKeys(`verify: ${value}`).brief.verify,
+    (value) => withKeys(`command: ${value}`).brief.command,
+    (value) => withKeys(`mcp:\n  a:\n    command: ${value.replaceAll('\n', '\n    ')}`).brief.mcp.a.command,
+    (value) => load('Go.', { 'belljar.yml': `verify: ${value}` }).brief.verify,
+    (value) => scriptOf(`turns:\n- bash: ${value.replaceAll('\n', '\n  ')}`).turns[0].bash,
+  ];
+
+  test.each([
+    ['! grep -q one note.txt', '! grep -q one note.txt'],
+    ['! true', '! true'],
+    ['grep -q "issue #1" a', 'grep -q "issue #1" a'],
+    ["! grep -q 'a #b' c", "! grep -q 'a #b' c"],
+    ['npm test # the quick ones', 'npm test'],
+    ['&check npm test', 'npm test'],
+    ['!!str npm test', 'npm test'],
+    ['a &&\n  b', 'a && b'],
+    ['pytest\n  -q\n  | tee log', 'pytest -q | tee log'],
+    ['>-\n  pytest\n  tests', 'pytest tests'],
+    ['"pytest \\\n  tests"', 'pytest tests'],
+    ['"grep \'\\\\bword\' a"', "grep '\\bword' a"],
+  ])('%j', (typed, meant) => expect(readers.map((read) => read(typed))).toEqual(readers.map(() => meant)));
+
+  test.each([
+    ['echo a\n  false', 'joins these lines'],
+    ['\n  false;\n  true', 'joins these lines'],
+    ["'echo a\n  false'", 'joins these lines'],
+    ['pytest \\\n  -q', 'joins these lines'],
+    ['>\n  true # first\n  false', 'joins these lines'],
+    ['!grep -q a b', 'takes "!grep" for a tag'],
+    ["! 'grep -q a b'", 'takes "!" for a tag'],
+    ['! |\n  true', 'takes "!" for a tag'],
+    ['! [ -f a ]', 'Put quotes around one that starts with "["'],
+    ['&>log npm test', 'takes "&>log" for an anchor'],
+    ['"! grep \'\\bword\' a"', 'turns "\\b" into a control character'],
+    ['[ -f a ] && true', 'put single quotes around all of it'],
+  ])('%j is refused', (typed, message) => {
+    for (const read of readers) expect(() => read(typed)).toThrow(message);
+  });
+});
+
+test('other text is read as it was typed, or refused', () => {
+  expect(scriptOf('turns:\n- say: Closed #12\n  think: !important # a note\n- { bash: ! true }').turns).toEqual([
+    { say: 'Closed #12', think: '!important' },
+    { bash: '! true' },
+  ]);
+  expect(withKeys('model: m #cheap\nvariables:\n  A: !x9\n  B: b # why').settings).toMatchObject({
+    model: 'm',
+    variables: { A: '!x9', B: 'b' },
+  });
+  expect(() => withKeys('variables:\n  COLOUR: #fff')).toThrow('t.md:3: variables.COLOUR: YAML takes "#fff" for a');
+  expect(() => withKeys('noise: order #\\d+')).toThrow('t.md:2: noise: YAML takes "#\\d+" for a comment');
+  expect(() => withKeys('noise: ["\\bid"]')).toThrow('control character');
+});
+
+test('a check that could give no verdict is refused', () => {
+  expect(() => withKeys('verify: |\n  # npm test')).toThrow('holds no command');
+  expect(() => withKeys('verify: |\n  true\n  echo "a')).toThrow('unterminated double quote, in its line 2');
+});
+
+test('only a check that needs it is marked as stopping, from a flag too', () => {
+  expect(withKeys('verify: |\n  a\n  b').brief.verifyStops).toBe(true);
+  expect(load('Go.', {}, { verify: 'a\nb' }).brief.verifyStops).toBe(true);
+  expect(JSON.stringify(withKeys('verify: |\n  a').brief)).not.toContain('verifyStops');
+});
+
+test('the task of a finished run opens in spite of doubts', () => {
+  const file = join(folder({ 't.md': '---\nimage: x\nverify: a\n  b\n---\nprotect: c' }), 't.md');
+  expect(() => loadTask(file)).toThrow('joins these lines');
+  expect(loadTask(file, {}, { lenient: true }).settings).toMatchObject({ image: 'x', verify: 'a b' });
+});
+
+test('a long check that "belljar catalog" wrapped is still one command', () => {
+  const verify = `pytest ${'tests/one_of_many.py '.repeat(6)}tests`;
+  const wrapped = String(parseDocument(JSON.stringify({ verify, status: 'enabled' }), { schema: 'failsafe' }));
+  expect(wrapped).not.toContain(verify);
+  expect(load(`---\n${wrapped}---\nGo.`).brief.verify).toBe(verify);
+});
+
+describe('keys that are not in plain front matter', () => {
+  test.each([
+    ['# Title\n\n---\nverify: a\n---\nGo.', '# Title\n\nGo.'],
+    [
+      '<!-- a\nlicence -->\nTitle\n=====\n---\n# why\nverify: a\n\nonly:\n- b\n---\nGo.',
+      '<!-- a\nlicence -->\nTitle\n=====\nGo.',
+    ],
+    ['verify: a\nlimits:\n  steps: 1\n---\nGo.', 'Go.'],
+    ['```yaml\nverify: a\n```\n\nGo.', 'Go.'],
+    ['# Title\n~~~\nimage: x\nverify: a\n~~~\nGo.', '# Title\nGo.'],
+  ])('are read from %j', (content, goal) => expect(load(content).brief).toMatchObject({ verify: 'a', goal }));
+
+  test.each([
+    ['# Title\n\n---\nverfy: a\n---\nGo.', 't.md:4: unknown key "verfy"'],
+    ['Go.\n\n---\nverify: a\n---\n', 't.md:4: "verify" is a key of a task'],
+    ['Go.\n\n```yaml\nimage: x\nverify: a\n```\n', 't.md:4: "verify" is a key of a task'],
+    ['verify: a\nGo.', 't.md:1: "verify" is a key of a task'],
+    ['# Title\nimage: x\n\nGo.', 't.md:2: "image" is a key of a task'],
+    ['+++\nverify = "a"\n+++\nGo.', 't.md:2: "verify" is a key of a task'],
+    ['----\nmodel: a\n----\nGo.', 't.md:2: "model" is a key of a task'],
+    ['{\n  "verify": "a"\n}\nGo.', 't.md:2: "verify" is a key of a task'],
+    ['```yaml\n---\nverify: a\n---\n```\nGo.', 't.md:3: "verify" is a key of a task'],
+    ['---\nimage: x\n---\nverify: a\n---\nGo.', 't.md:4: "verify" is a key of a task'],
+  ])('are refused in %j', (content, message) => expect(() => load(content)).toThrow(message));
+
+  test.each([
+    '# Title\n\n---\nNote: be brief\n---\nGo.',
+    'Go\n---\nVerify: the page shows it.',
+    'Mend this:\n```yaml\nservices:\n  app:\n    image: x\n```',
+    'Mend this:\n```yaml\nhost: a\nport: 1\nverify: true\n```',
+    'Write this:\n\n    verify: a',
+  ])('%j is all goal', (content) => expect(load(content).brief).toMatchObject({ goal: content, verify: undefined }));
+
+  test("a browser test's step is no key", () =>
+    expect(load('---\nbrowser: true\n---\nAdd a hat.\nverify: the cart has it').brief.goal).toContain('verify:'));
+});
+
+test('belljar.yaml is read like belljar.yml, and both at once or another spelling are refused', () => {
+  expect(load('Go.', { 'belljar.yaml': 'verify: a' }).brief.verify).toBe('a');
+  expect(() => load('Go.', { 'belljar.yaml': '', 'belljar.yml': '' })).toThrow('both give defaults');
+  expect(() => load('Go.', { '.belljar.yml': 'verify: a' })).toThrow('.belljar.yml would not be read');
 });
