@@ -35,6 +35,9 @@ function suggesting(shape: object): { error: (issue: z.core.$ZodRawIssue) => str
   };
 }
 
+export const NOT_A_COMMAND =
+  'expected a shell command. Put quotes around one that starts with "[" or "{", and write several as lines under "|"';
+
 const ADVICE: Partial<Record<ErrorCode, string>> = {
   BLOCK_AS_IMPLICIT_KEY: ' Put quotes around a value with ": " in it.',
   BAD_DQ_ESCAPE: ' Use single quotes, which leave a backslash as it is.',

@@ -5,6 +5,9 @@ import { forEachChild, parse, type Statement, type SyntaxNode } from 'unbash';
 /** After `&&`, these make the line an `if`: `[ -f .env ] && . .env`, `curl -f app && break`. */
 const CONDITIONAL = ['exit', 'return', 'break', 'continue', 'false', '.', 'source', 'export', 'set', 'unset', 'shift'];
 
+const TESTS = ['[', 'test'];
+const NO_EFFECT = ['grep', 'diff', 'cmp', 'echo', 'printf', 'true', ':'];
+
 /** Fails with the given status as a plain command does, so `set +e` still turns the stopping off. */
 const PRELUDE =
   '__belljar_line() { case $1$- in 0*) ;; *e*) echo "Line $2 of the check failed." >&2 ;; esac; return "$1"; }; set -e; ';
@@ -18,14 +21,29 @@ function lastName(node: SyntaxNode | undefined): string | undefined {
   return node?.type === 'Redirected' ? lastName(node.command) : undefined;
 }
 
+const isNegated = (node: SyntaxNode | undefined): boolean =>
+  node?.type === 'Pipeline' && node.prefixes.some(({ type }) => type === 'Negation');
+
 function isPassedOver({ command, background }: Statement): boolean {
-  const isNegated = (node: SyntaxNode | undefined): boolean =>
-    node?.type === 'Pipeline' && node.prefixes.some(({ type }) => type === 'Negation');
   if (background) return false;
   if (command.type !== 'AndOr') return isNegated(command);
   const [last, name] = [command.commands.at(-1), lastName(command.commands.at(-1))];
   if (command.operators.at(-1) === '||') return isNegated(last);
   return name !== '' && !CONDITIONAL.includes(name ?? '');
+}
+
+/** `[ -f a ] && rm a` may be an `if`, or two checks. `[ -f a ] && grep x a` can only be two checks. */
+function isAmbiguous(statement: Statement): boolean {
+  const { command } = statement;
+  if (command.type !== 'AndOr' || command.operators.includes('||') || !isPassedOver(statement)) return false;
+  const isTest = (node: SyntaxNode | undefined, names: string[]): boolean =>
+    node?.type === 'Pipeline'
+      ? isNegated(node) || isTest(node.commands.at(-1), names)
+      : node?.type === 'TestCommand' || names.includes(lastName(node) ?? '');
+  const [first] = command.commands;
+  return (
+    first?.type !== 'Pipeline' && isTest(first, TESTS) && !isTest(command.commands.at(-1), [...TESTS, ...NO_EFFECT])
+  );
 }
 
 /** The statements whose status is neither tested by an `if` or a `while`, nor the status of the whole. */
@@ -68,7 +86,13 @@ export function stoppingAtFailure(check: string): string {
 
 /** Why a check could never be a verdict on the agent's work. */
 export function flawOf(check: string): string | undefined {
-  const { commands, errors: [error] = [] } = parse(check);
+  const script = parse(check);
+  const [error] = script.errors ?? [];
   if (error) return `is not valid shell: ${error.message}, in its line ${lineAt(check, error.pos)}. Mend it`;
-  return commands.length === 0 ? 'holds no command, so it would always pass. Write one, or remove the key' : undefined;
+  const unclear = needsStopping(check) ? unheeded(script).find(isAmbiguous) : undefined;
+  if (unclear)
+    return `has "TEST && COMMAND" in its line ${lineAt(check, unclear.pos)}, which may mean two things. If the test must hold, give each its own line. If not, write "if TEST; then COMMAND; fi"`;
+  return script.commands.length === 0
+    ? 'holds no command, so it would always pass. Write one, or remove the key'
+    : undefined;
 }

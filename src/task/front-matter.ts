@@ -77,7 +77,9 @@ export function refuseStrayKeys(parts: TaskParts, own: Settings, isBrowserTest: 
     const isSetApart = /(^|\n)(---|```|~~~).*\n$/.test(above);
     // A browser test may well say "verify: the cart is empty" among its steps.
     const isStep = isBrowserTest && !isSetApart && keys.length === 1;
-    const telling = isStep ? undefined : keys.find((key) => OWN_KEYS.includes(key) && !(key in own));
+    // None of these keys takes a map, so one that has a map is another tool's.
+    const flat = keysIn(block.replace(/^.*:[ \t]*\n(?=[ \t]+[\w-]+:)/gm, ''));
+    const telling = isStep ? undefined : flat.find((key) => OWN_KEYS.includes(key) && !(key in own));
     const stray = telling ?? (isAtTop ? keys[0] : undefined);
     if (!stray || !holdsKeys(block)) continue;
     const line = (title + opening + yaml + closing + above).split('\n').length;

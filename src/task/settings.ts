@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { strict } from '../document.ts';
+import { NOT_A_COMMAND, strict } from '../document.ts';
 import { type Limits, McpServer, Price } from '../transcript/events.ts';
 
 export const DEFAULT_MODEL = 'claude-sonnet-5-6';
@@ -16,10 +16,7 @@ export const DEFAULT_LIMITS: Limits = {
 
 const text = z.string().min(1, 'must not be empty');
 /** YAML reads `verify: true` as a boolean, but it means the command. */
-const command = z.union(
-  [text, z.boolean().transform(String)],
-  'expected a shell command. Put quotes around one that starts with "[" or "{", and write several as lines under "|"',
-);
+const command = z.union([text, z.boolean().transform(String)], NOT_A_COMMAND);
 const listOf = (item: z.ZodString) =>
   z.union([item.transform((one) => [one]), z.array(item)], 'expected one text, or a list of them');
 

@@ -105,7 +105,7 @@ describe('a command is read as it was typed', () => {
     ['!grep -q a b', 'takes "!grep" for a tag'],
     ["! 'grep -q a b'", 'takes "!" for a tag'],
     ['! |\n  true', 'takes "!" for a tag'],
-    ['! [ -f a ]', 'Put quotes around one that starts with "["'],
+    ['! [ -f a ]', /expected (a shell command. Put quotes|\{ command)/],
     ['&>log npm test', 'takes "&>log" for an anchor'],
     ['"! grep \'\\bword\' a"', 'turns "\\b" into a control character'],
     ['[ -f a ] && true', 'put single quotes around all of it'],
@@ -131,6 +131,14 @@ test('other text is read as it was typed, or refused', () => {
 test('a check that could give no verdict is refused', () => {
   expect(() => withKeys('verify: |\n  # npm test')).toThrow('holds no command');
   expect(() => withKeys('verify: |\n  true\n  echo "a')).toThrow('unterminated double quote, in its line 2');
+});
+
+test('a test before && is refused where it could be a condition as well as a check', () => {
+  const checking = (line) => () => load('Go.', {}, { verify: `true\n${line}\ntrue` });
+  for (const line of ['[ -f a ] && rm a', '[[ $A = b ]] && ./run'])
+    expect(checking(line)).toThrow('"TEST && COMMAND" in its line 2');
+  for (const line of ['[ -f a ] && grep x a', 'test -f a && cat a | grep x', '[ -f a ] && . a', 'cd a && ./run'])
+    expect(checking(line)().brief.verifyStops).toBe(true);
 });
 
 test('only a check that needs it is marked as stopping, from a flag too', () => {
@@ -182,6 +190,7 @@ describe('keys that are not in plain front matter', () => {
     'Go\n---\nVerify: the page shows it.',
     'Mend this:\n```yaml\nservices:\n  app:\n    image: x\n```',
     'Mend this:\n```yaml\nhost: a\nport: 1\nverify: true\n```',
+    'Mend this:\n```yaml\nworkspace:\n  root: a\n```',
     'Write this:\n\n    verify: a',
   ])('%j is all goal', (content) => expect(load(content).brief).toMatchObject({ goal: content, verify: undefined }));
 

@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { parseYaml, readText, strict } from '../../document.ts';
+import { NOT_A_COMMAND, parseYaml, readText, strict } from '../../document.ts';
 
 const call = {
   bash: z
-    .union([z.string(), z.boolean().transform(String)], 'expected a shell command')
+    .union([z.string(), z.boolean().transform(String)], NOT_A_COMMAND)
     .describe("A command for the built-in agent's shell."),
   tool: z.string().describe('Any tool, by name.'),
   input: z.record(z.string(), z.unknown()),
