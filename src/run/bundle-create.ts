@@ -23,7 +23,7 @@ import { type Run, readRun, requireIntact } from '../transcript/run.ts';
 import { readKey } from '../transcript/signature.ts';
 import { Store } from '../transcript/store.ts';
 import { VERSION } from '../version.ts';
-import { Ignored } from '../workspace/ignore.ts';
+import { listWorkspace } from '../workspace/listing.ts';
 import { Snapshotter } from '../workspace/snapshot.ts';
 import { openContext } from './context.ts';
 import { transcriptsOf } from './evidence.ts';
@@ -74,7 +74,10 @@ async function addBuild(
 ): Promise<void> {
   for (const each of [context, ...Object.values(more)].filter(isLocalContext)) {
     const folder = resolve(from, unescapeDollars(each));
-    const [{ tree }, isIgnored] = [await snapshot.workspace(folder, undefined, []), dockerIgnoreOf(folder)];
+    const [tree, isIgnored] = [
+      snapshot.listed(folder, await listWorkspace(folder, undefined, [])),
+      dockerIgnoreOf(folder),
+    ];
     shipment.addTree(folder, { folders: [], files: tree.files.filter(({ path }) => !isIgnored(path)) });
     const recipe = ['.dockerignore', ...(each === context ? [unescapeDollars(dockerfile)] : [])];
     for (const file of recipe.map((name) => resolve(folder, name)))
@@ -109,7 +112,8 @@ async function addTask(
   });
   const workspace = realPath(task.settings.workspace ?? dirname(task.file));
   shipment.addTree(workspace, contents.workspace);
-  about.workspaces[shipment.pathOf(workspace)] = (await Ignored.around(workspace)).rules;
+  const { ignored } = await listWorkspace(workspace, task.settings.only, [context.store.folder]);
+  about.workspaces[shipment.pathOf(workspace)] = ignored.recorded({ withOwnFiles: false });
   for (const { from, source, volume, files } of contents.copies) {
     if (volume) shipment.addTree(resolve(project.folder, source), files);
     else if (from === 'path' && files.files[0]) shipment.addFile(resolve(project.folder, source), files.files[0]);

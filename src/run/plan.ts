@@ -1,6 +1,6 @@
 import type { KeyObject } from 'node:crypto';
 import { existsSync, statSync } from 'node:fs';
-import { dirname, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import type { Person } from '../agent/oversight.ts';
 import { checkWholeCopies, refuseKeyInBuilds } from '../compose/contexts.ts';
 import { fingerprint, keyId, maskSecrets } from '../compose/mask.ts';
@@ -16,9 +16,9 @@ import type { Body, Copy, Environment, FileState } from '../transcript/events.ts
 import type { Run } from '../transcript/run.ts';
 import type { Store } from '../transcript/store.ts';
 import { readTree, type Tree, writeTree } from '../transcript/tree.ts';
-import { pathMatcher } from '../workspace/globs.ts';
 import { Snapshotter } from '../workspace/snapshot.ts';
 import { requireSealed, type SealedProject } from './sealed-project.ts';
+import { ownFilesOf, surveyWorkspace } from './task-workspace.ts';
 
 /** What the runs of one command share. */
 export interface Context {
@@ -114,7 +114,7 @@ export async function planTask(
   if (project.keys.foundIn(JSON.stringify(brief)))
     throw new InputError(`${task.file} holds your API key, which the agent must not see. Take it out.`);
 
-  const ownFiles = [task.file, ...(task.siblings ?? []), ...project.composeFiles, ...project.secretFiles, ...hidden];
+  const ownFiles = [...ownFilesOf(task, project), ...hidden];
   for (const note of checkWholeCopies(project, sealed, ownFiles, store.folder)) progress.say(`note: ${note}`);
 
   const key = store.open();
@@ -125,17 +125,11 @@ export async function planTask(
     workspace = workspaceOf.header.environment.workspace;
     contents.workspace = contents.take(workspace.tree, workspaceOf.blobs);
   } else {
-    const root = project.inspect(settings.workspace ?? dirname(task.file)).real;
-    const { tree, rules } = await snapshot.workspace(root, settings.only, ownFiles);
-    workspace = { tree: writeTree(tree, store.pool), ...rules };
+    const { root, listing, warnings } = await surveyWorkspace(task, project, [...ownFiles, store.folder]);
+    for (const warning of warnings) progress.say(`note: ${warning}`);
+    const tree = snapshot.listed(root, listing);
+    workspace = { tree: writeTree(tree, store.pool), ...listing.ignored.recorded() };
     contents.workspace = contents.take(workspace.tree, store.pool, tree);
-    for (const [name, globs] of [
-      ['only', settings.only ?? []],
-      ['protect', brief.protect],
-    ] as const) {
-      const idle = globs.filter((glob) => !tree.files.map(({ path }) => path).some(pathMatcher([glob])));
-      if (idle.length > 0) progress.say(`note: in "${name}", ${idle.join(', ')} matches no file of the workspace`);
-    }
   }
 
   const trees = new Map<string, Tree>();

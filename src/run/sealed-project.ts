@@ -7,10 +7,11 @@ import type { Sealed } from '../compose/sealing.ts';
 import { InputError } from '../errors.ts';
 import { Keys } from '../key.ts';
 import { realPath } from '../paths.ts';
-import { refusalText } from '../report/check.ts';
+import { type Checked, refusalText } from '../report/check.ts';
 import { fitOf, type RuntimeOptions } from '../runtime/runtimes.ts';
 import type { Settings } from '../task/settings.ts';
 import { loadTask, type Task } from '../task/task.ts';
+import { ownFilesOf, surveyWorkspace } from './task-workspace.ts';
 
 export interface SealedProject {
   project: Project;
@@ -51,16 +52,16 @@ export async function checkProject(
   taskFile: string | undefined,
   flags: Settings,
   { unseal = [], ...options }: RuntimeOptions & { unseal?: string[] },
-): Promise<Sealed> {
+): Promise<Checked> {
   const here = process.cwd();
-  const { project, sealed } = await (taskFile
-    ? sealTask(loadTask(taskFile, flags), unseal)
-    : sealProject(flags, here, unseal));
+  const task = taskFile ? loadTask(taskFile, flags) : undefined;
+  const { project, sealed } = await (task ? sealTask(task, unseal) : sealProject(flags, here, unseal));
   if (!taskFile && project.composeFiles.length === 0)
     throw new InputError(`There is no Compose file in or above ${here}. Name a task, or use --compose FILE.`);
   if (sealed.refusals.length === 0) requireUsed(unseal, [sealed]);
   const { changes, refusals } = await fitOf(sealed, project.folder, options);
-  return { ...sealed, changes: [...sealed.changes, ...changes], refusals: [...sealed.refusals, ...refusals] };
+  const warnings = task ? (await surveyWorkspace(task, project, ownFilesOf(task, project))).warnings : [];
+  return { ...sealed, changes: [...sealed.changes, ...changes], refusals: [...sealed.refusals, ...refusals], warnings };
 }
 
 export function requireSealed({ refusals }: Pick<Sealed, 'refusals'>): void {

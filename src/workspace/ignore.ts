@@ -1,90 +1,125 @@
-import { existsSync, readFileSync, statSync } from 'node:fs';
-import { homedir } from 'node:os';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import process from 'node:process';
 import ignore, { type Ignore } from 'ignore';
 import { loadedAround } from '../loaded.ts';
 import { portable, repositoryRoot, upward } from '../paths.ts';
-import { runProgram } from '../spawn.ts';
 import type { IgnoreRules } from '../transcript/events.ts';
 import { ancestors } from '../transcript/tree.ts';
+import { patternsIn, type Repository, readRepository } from './git.ts';
 
 /** Python writes these on every import, with times inside, whether or not a project ignores them. */
 const ALWAYS = '__pycache__/\n.pytest_cache/\n';
+
+// Two facts about a repository are recorded as patterns, which a reader that knows nothing of them can still apply.
+const INNER_REPOSITORY = '# Another repository starts here.\n!*\n';
+const ANY_CASE = '# core.ignoreCase\n';
 
 /**
  * What git ignores in a workspace. The rules are those at the start of the run,
  * so an agent cannot hide its changes by editing a .gitignore.
  */
 export class Ignored {
-  readonly rules: IgnoreRules;
+  readonly #rules: IgnoreRules;
+  /** Where git could not say what it tracks. */
+  readonly problems: string[] = [];
   readonly #layers = new Map<string, Ignore>();
   readonly #folders = new Map<string, boolean>();
-  readonly #tracked: Set<string>;
+  readonly #inner = new Set<string>();
+  readonly #fromWorkspace = new Set<IgnoreRules['ignore'][number]>();
+  readonly #tracked = new Set<string>();
+  #ignoresCase = false;
 
-  constructor(rules: IgnoreRules) {
-    this.rules = { ...rules, ignore: [] };
-    this.#tracked = new Set(rules.tracked.flatMap((path) => [path, ...ancestors(path)]));
-    for (const { folder, patterns } of rules.ignore) this.#add(folder, patterns);
+  constructor({ prefix, ignore: layers, tracked }: IgnoreRules) {
+    this.#rules = { prefix, ignore: [], tracked: [...tracked] };
+    this.#track(tracked);
+    for (const { folder, patterns } of layers) this.#add(folder, patterns);
   }
 
-  /** The rules that reach a workspace from outside it. Its own .gitignore files are added with `read`. */
+  /** The rules that reach a workspace from outside it. Its own are added with `enter` and `read`. */
   static async around(workspace: string): Promise<Ignored> {
     const root = repositoryRoot(workspace);
-    const always = [{ folder: '', patterns: ALWAYS }];
     if (!root) {
       const loaded = loadedAround(workspace);
-      return new Ignored(
-        loaded?.workspaces[portable(loaded.root, workspace)] ?? { prefix: '', ignore: always, tracked: [] },
-      );
+      const none = { prefix: '', ignore: [{ folder: '', patterns: ALWAYS }], tracked: [] };
+      return new Ignored(loaded?.workspaces[portable(loaded.root, workspace)] ?? none);
     }
-    const git = async (...args: string[]): Promise<string> =>
-      (await runProgram(['git', '-c', 'core.fsmonitor=false', ...args], { cwd: workspace })).stdout;
-    const [tracked, configured] = await Promise.all([
-      git('ls-files', '-z', '--cached', '--ignored', '--exclude-standard'),
-      git('config', '--path', 'core.excludesFile'),
-    ]);
     const prefix = root === workspace ? '' : `${portable(root, workspace)}/`;
-    const ignored = new Ignored({ prefix, ignore: always, tracked: tracked.split('\0').filter(Boolean) });
-    const global =
-      configured.trim() || join(process.env.XDG_CONFIG_HOME ?? join(homedir(), '.config'), 'git', 'ignore');
+    const ignored = new Ignored({ prefix, ignore: [], tracked: [] });
+    const { excludes, ignoresCase } = await ignored.#ask(root, workspace, '');
     const outer = upward(workspace).slice(1).reverse();
     const sources = [
-      ...[global, join(root, '.git', 'info', 'exclude')].map((file) => ({ folder: '', file })),
+      ...[ignoresCase ? ANY_CASE : '', ALWAYS, ...excludes].map((patterns) => ({ folder: '', patterns })),
       ...outer.map((folder) => ({
         folder: folder === root ? '' : `${portable(root, folder)}/`,
-        file: join(folder, '.gitignore'),
+        patterns: patternsIn(join(folder, '.gitignore')),
       })),
     ];
-    for (const { folder, file } of sources) {
-      const patterns = existsSync(file) && statSync(file).isFile() ? readFileSync(file, 'utf8') : '';
+    for (const { folder, patterns } of sources) {
       // A workspace that git ignores as a whole was still named by the user, so such rules do not count.
-      const hidesAll = prefix !== '' && ignore().add(patterns).ignores(prefix.slice(folder.length));
+      const hidesAll =
+        prefix !== '' && ignore({ ignoreCase: ignoresCase }).add(patterns).ignores(prefix.slice(folder.length));
       if (patterns && !hidesAll) ignored.#add(folder, patterns);
     }
     return ignored;
   }
 
+  /** Starts a submodule, or any other repository, at a folder of the workspace given as `a/b/`. No outer rule reaches into it. */
+  async enter(folder: string, root: string): Promise<void> {
+    const path = folder.slice(0, -1);
+    // To git, a folder with tracked files is the outer repository's, and so is one whose .git it cannot read.
+    if (this.#tracked.has(path) && !this.#rules.tracked.includes(path)) return;
+    const { excludes, problem } = await this.#ask(root, root, folder);
+    if (problem !== undefined) return;
+    for (const patterns of [INNER_REPOSITORY, ALWAYS, ...excludes]) this.#add(this.#rules.prefix + folder, patterns);
+  }
+
   /** Adds the .gitignore of a folder of the workspace, given as `` or `a/b/`. */
   read(folder: string, file: string): void {
-    this.#add(this.rules.prefix + folder, readFileSync(file, 'utf8'));
+    this.#fromWorkspace.add(this.#add(this.#rules.prefix + folder, readFileSync(file, 'utf8')));
+  }
+
+  /** The rules for a record, which of the tracked files needs only those that a pattern matches. */
+  recorded({ withOwnFiles = true } = {}): IgnoreRules {
+    const { prefix, ignore: layers, tracked } = this.#rules;
+    return {
+      prefix,
+      ignore: layers.filter((layer) => withOwnFiles || !this.#fromWorkspace.has(layer)),
+      tracked: tracked.filter((path) => this.#matches(path, this.#inner.has(`${prefix}${path}/`))),
+    };
   }
 
   has(path: string, isFolder = false): boolean {
     return !this.#tracked.has(path) && this.#matches(path, isFolder);
   }
 
+  async #ask(root: string, cwd: string, folder: string): Promise<Repository> {
+    const repository = await readRepository(root, cwd);
+    const tracked = repository.tracked.map((path) => folder + path);
+    this.#rules.tracked = this.#rules.tracked.concat(tracked);
+    this.#track(tracked);
+    if (repository.problem !== undefined)
+      this.problems.push(
+        `git cannot list the files of ${root} (${repository.problem}), so a tracked file that an ignore rule matches is left out`,
+      );
+    return repository;
+  }
+
+  #track(paths: string[]): void {
+    for (const path of paths) for (const each of [path, ...ancestors(path)]) this.#tracked.add(each);
+  }
+
   #matches(path: string, isFolder: boolean): boolean {
     const known = isFolder ? this.#folders.get(path) : undefined;
     if (known !== undefined) return known;
-    const slash = path.lastIndexOf('/');
-    const matches = (slash > 0 && this.#matches(path.slice(0, slash), true)) || this.#nearestRule(path, isFolder);
+    const parent = path.slice(0, Math.max(0, path.lastIndexOf('/')));
+    const inherits = parent !== '' && !this.#inner.has(`${this.#rules.prefix}${parent}/`);
+    const matches = (inherits && this.#matches(parent, true)) || this.#nearestRule(path, isFolder);
     if (isFolder) this.#folders.set(path, matches);
     return matches;
   }
 
   #nearestRule(path: string, isFolder: boolean): boolean {
-    const full = this.rules.prefix + path;
+    const full = this.#rules.prefix + path;
     for (const folder of ['', ...ancestors(full).map((above) => `${above}/`)].reverse()) {
       const verdict = this.#layers.get(folder)?.test(full.slice(folder.length) + (isFolder ? '/' : ''));
       if (verdict?.ignored || verdict?.unignored) return verdict.ignored;
@@ -92,9 +127,13 @@ export class Ignored {
     return false;
   }
 
-  #add(folder: string, patterns: string): void {
-    this.rules.ignore.push({ folder, patterns });
-    const layer = this.#layers.get(folder) ?? ignore({ ignorecase: false, allowRelativePaths: true });
+  #add(folder: string, patterns: string): IgnoreRules['ignore'][number] {
+    if (patterns === INNER_REPOSITORY) this.#inner.add(folder);
+    if (patterns === ANY_CASE) this.#ignoresCase = true;
+    const layer = this.#layers.get(folder) ?? ignore({ ignoreCase: this.#ignoresCase, allowRelativePaths: true });
     this.#layers.set(folder, layer.add(patterns));
+    const added = { folder, patterns };
+    this.#rules.ignore.push(added);
+    return added;
   }
 }

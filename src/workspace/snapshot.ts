@@ -1,18 +1,16 @@
 import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
-import { BelljarError, codeOf, InputError, messageOf } from '../errors.ts';
+import { BelljarError, codeOf, InputError } from '../errors.ts';
 import type { Keys } from '../key.ts';
 import { isBundleFile } from '../loaded.ts';
 import { realPath } from '../paths.ts';
 import { type Blobs, sha256 } from '../transcript/blobs.ts';
-import type { FileState, IgnoreRules } from '../transcript/events.ts';
+import type { FileState } from '../transcript/events.ts';
 import { STORE } from '../transcript/store.ts';
-import { ancestors, type Tree } from '../transcript/tree.ts';
-import { globBase, pathMatcher } from './globs.ts';
-import { Ignored } from './ignore.ts';
+import type { Tree } from '../transcript/tree.ts';
+import { type Listing, MAX_FILES, tooManyFiles, unreadable } from './listing.ts';
 
-const MAX_FILES = 250_000;
 const MAX_FILE_BYTES = 4 * 2 ** 30;
 const IN_MEMORY_BYTES = 8 * 2 ** 20;
 
@@ -34,49 +32,22 @@ export class Snapshotter {
     this.#store = realPath(store);
   }
 
-  /** The workspace, less the `hidden` files, what git ignores, and what `only` does not name. */
-  async workspace(
-    root: string,
-    only: string[] | undefined,
-    hidden: string[],
-  ): Promise<{ tree: Tree; rules: IgnoreRules }> {
-    const ignored = await Ignored.around(root);
-    const leftOut = new Set([...hidden, ...hidden.map(realPath)]);
-    const named = only ? pathMatcher(only) : () => true;
-    const bases = (only ?? []).map(globBase);
-    const explicit = new Set(bases.flatMap((base) => [base, ...ancestors(base)]));
-    // An ignored path is copied when `only` spells it out: `dist` does that, and `*.json` or `src` do not.
-    const spelledOut = (path: string): boolean =>
-      explicit.has(path) || ancestors(path).some((above) => bases.includes(above) && ignored.has(above, true));
-    const readRules = (folder: string): void => {
-      const file = join(root, folder, '.gitignore');
-      if (fs.lstatSync(file, { throwIfNoEntry: false })?.isFile()) ignored.read(folder, file);
-    };
-    const tree = this.folder(
-      root,
-      (path, isFolder) => {
-        if (leftOut.has(join(root, path)) || path.split('/').at(-1) === 'belljar.yml') return false;
-        if (ignored.has(path, isFolder) && !spelledOut(path)) return false;
-        return isFolder || named(path);
-      },
-      readRules,
-    );
-    const needed = new Set(tree.files.flatMap((file) => ancestors(file.path)));
-    tree.folders = tree.folders.filter((folder) => needed.has(folder) || named(folder));
-    return { tree, rules: ignored.rules };
+  /** The paths of a listing. */
+  listed(root: string, { files, folders }: Listing): Tree {
+    const wanted = new Set([...files, ...folders]);
+    return this.folder(root, (path) => wanted.has(path));
   }
 
   /** Everything under `root` that `wanted` accepts, but never a repository, a store of runs or a bundle. */
-  folder(root: string, wanted: (path: string, isFolder: boolean) => boolean, enter?: (folder: string) => void): Tree {
+  folder(root: string, wanted: (path: string) => boolean): Tree {
     const tree: Tree = { folders: [], files: [] };
     const walk = (folder: string): void => {
-      enter?.(folder);
       for (const name of fs.readdirSync(join(root, folder)).sort()) {
         const path = folder + name;
         const full = join(root, path);
         if (name === '.git' || name === STORE || full === this.#store) continue;
+        if (!wanted(path)) continue;
         const stat = fs.lstatSync(full, { throwIfNoEntry: false });
-        if (!wanted(path, stat?.isDirectory() ?? false)) continue;
         if (!stat) throw new InputError(`Cannot copy ${full}: its name is not UTF-8, or it has just gone. Rename it.`);
         if (stat.isDirectory()) {
           tree.folders.push(path);
@@ -84,9 +55,7 @@ export class Snapshotter {
         } else if (isBundleFile(full, stat)) this.skipped.set(full, 'a bundle');
         else if (stat.isFile() || stat.isSymbolicLink()) tree.files.push({ path, ...this.file(full, stat) });
         else this.skipped.set(full, 'a pipe, socket or device');
-        if (tree.files.length > MAX_FILES) {
-          throw new InputError(`${root} holds more than the limit of ${MAX_FILES} files. Copy a smaller folder.`);
-        }
+        if (tree.files.length > MAX_FILES) throw tooManyFiles(root);
       }
     };
     this.#explaining(root, () => walk(''));
@@ -149,7 +118,7 @@ export class Snapshotter {
       return read();
     } catch (error) {
       if (error instanceof BelljarError || codeOf(error) === 'ENOSPC') throw error;
-      throw new InputError(`Cannot copy ${path}: ${messageOf(error)}. Make it readable, or leave it out.`);
+      throw unreadable(path, error);
     }
   }
 }

@@ -15,10 +15,10 @@ export const check = command(
     const { checkProject } = await import('../../run/sealed-project.ts');
     const { checkText } = await import('../../report/check.ts');
     const sealed = await checkProject(flags.task, settingsFromFlags(flags), flags);
-    const { changes, refusals, compose, ports, unsealed } = sealed;
+    const { changes, refusals, compose, ports, unsealed, warnings } = sealed;
     print(
       flags,
-      () => ({ ok: refusals.length === 0, changes, refusals, compose, ports, unsealed }),
+      () => ({ ok: refusals.length === 0, changes, refusals, compose, ports, unsealed, warnings }),
       (style) => checkText(sealed, style),
     );
     return refusals.length === 0 ? EXIT.yes : EXIT.badInput;
