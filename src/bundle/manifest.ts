@@ -12,12 +12,16 @@ export const isInnerPath = (path: string): boolean => staysInside(path) && !/\\|
 /** A project's file. Nothing is ever written into a repository or a store, in any spelling. */
 export const isProjectPath = (path: string): boolean => isInnerPath(path) && !isReserved(path);
 
+const EnvName = z.string().regex(/^[\p{L}\p{N}_.[\]-]+$/u);
+
 /** A secret file that was left out. */
 const Withheld = z.object({
   path: z.string().refine(isProjectPath),
-  /** An env file has a line for each of its `names`. Any other file is the value of its one variable. */
+  /** An env file has a line for each of its `names`. Any other file is the value of its one variable or, with none, was a key. */
   variables: z.array(z.string().regex(/^\w+$/)),
-  names: z.array(z.string().regex(/^[\w.-]+$/)).optional(),
+  names: z.array(EnvName).optional(),
+  /** The lines of an env file that held a provider's key. They get the placeholder. */
+  keys: z.array(EnvName).optional(),
 });
 export type Withheld = z.infer<typeof Withheld>;
 

@@ -2,11 +2,11 @@
 
 import { readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { readValue, writeValue, writtenValues } from '../compose/env-file.ts';
+import { parseEnvFile, readEnvFile, type Variable, writeValue } from '../compose/env-file.ts';
 import { variableName } from '../compose/mask.ts';
 import { readText } from '../document.ts';
 import { InputError, messageOf } from '../errors.ts';
-import { KEY_VARIABLES } from '../key.ts';
+import { isKey, KEY_VARIABLES, Keys, PLACEHOLDER_KEY } from '../key.ts';
 import type { Withheld } from './manifest.ts';
 
 export interface SecretFile {
@@ -15,10 +15,6 @@ export interface SecretFile {
   /** The name of its variable. Absent for an env file. */
   secret?: string;
 }
-
-/** Names of env files, but for the templates that projects commit. */
-export const isEnvFileName = (path: string): boolean =>
-  /(^|\/)\.env(\.[^/]+)?$|\.env$/.test(path) && !/(example|sample|template|dist|defaults)(\.env)?$/.test(path);
 
 export const isPrivateKey = (content: Buffer): boolean =>
   /^-----BEGIN [A-Z ]*PRIVATE KEY-----\r?$/m.test(content.toString('latin1'));
@@ -33,19 +29,27 @@ export function withhold(files: SecretFile[]): Withheld[] {
     return variable;
   };
   return files.map(({ path, file, secret }) => {
-    if (secret) return { path, variables: [variableFor(secret.toUpperCase(), readFileSync(file, 'latin1'), path)] };
-    const lines = [...writtenValues(readText(file, 'env file'))].filter(([name]) => !KEY_VARIABLES.includes(name));
+    if (secret) {
+      const content = readFileSync(file, 'latin1');
+      return { path, variables: isKey(secret, content) ? [] : [variableFor(secret.toUpperCase(), content, path)] };
+    }
+    const all = [...parseEnvFile(readText(file, 'env file')).variables].filter(
+      ([name]) => !KEY_VARIABLES.includes(name),
+    );
+    const keys = all.flatMap(([name, { literal }]) => (isKey(name, literal) ? [name] : []));
+    const lines = all.filter(([name]) => !keys.includes(name));
     return {
       path,
       names: lines.map(([name]) => name),
-      variables: lines.map(([name, value]) => variableFor(name, value, path)),
+      variables: lines.map(([name, { written }]) => variableFor(name, written, path)),
+      ...(keys.length > 0 && { keys }),
     };
   });
 }
 
 /** The content of each withheld file, by its path. NAME_FILE names a file that holds NAME's value. */
 export function restore(withheld: Withheld[], envFile: string | undefined): Map<string, Buffer> {
-  const given = writtenValues(envFile ? readText(envFile, 'env file') : '');
+  const given = envFile ? readEnvFile(envFile, 'env file', new Keys().childEnvironment()) : new Map<string, Variable>();
   const needed = new Set(withheld.flatMap(({ variables }) => variables));
   const missing = [...needed].filter((name) => !given.has(name) && !given.has(`${name}_FILE`));
   if (missing.length > 0)
@@ -53,7 +57,7 @@ export function restore(withheld: Withheld[], envFile: string | undefined): Map<
       `Nothing was loaded. The bundle leaves out its secret files, and needs these variables: ${missing.join(', ')}.\nPut them in a file of NAME=VALUE lines, and name it with --env-file.`,
     );
   const fromFile = (name: string): Buffer => {
-    const file = resolve(dirname(envFile ?? ''), readValue(given.get(`${name}_FILE`) ?? ''));
+    const file = resolve(dirname(envFile ?? ''), given.get(`${name}_FILE`)?.value ?? '');
     try {
       return readFileSync(file);
     } catch (error) {
@@ -62,15 +66,22 @@ export function restore(withheld: Withheld[], envFile: string | undefined): Map<
       );
     }
   };
-  const whole = (name = ''): Buffer =>
-    given.has(name) ? Buffer.from(readValue(given.get(name) ?? '')) : fromFile(name);
+  const whole = (name: string | undefined): Buffer => {
+    const value = name === undefined ? PLACEHOLDER_KEY : given.get(name)?.value;
+    return value === undefined ? fromFile(name ?? '') : Buffer.from(value);
+  };
   // A value goes on as it was written, so that Compose is the only one to read it.
-  const written = (name = ''): string => given.get(name) ?? writeValue(String(fromFile(name)));
+  const written = (name = ''): string => given.get(name)?.written ?? writeValue(String(fromFile(name)));
   return new Map(
-    withheld.map(({ path, names, variables }) => [
+    withheld.map(({ path, names, variables, keys = [] }) => [
       path,
       names
-        ? Buffer.from(names.map((name, at) => `${name}=${written(variables[at])}\n`).join(''))
+        ? Buffer.from(
+            [
+              ...keys.map((name) => `${name}=${PLACEHOLDER_KEY}\n`),
+              ...names.map((name, at) => `${name}=${written(variables[at])}\n`),
+            ].join(''),
+          )
         : whole(variables[0]),
     ]),
   );

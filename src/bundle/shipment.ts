@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { isEnvFileName } from '../compose/env-file.ts';
 import { InputError } from '../errors.ts';
 import { isWithin, portable } from '../paths.ts';
 import type { Entry } from '../tar.ts';
@@ -9,7 +10,7 @@ import { ancestors, type Tree } from '../transcript/tree.ts';
 import { TRANSCRIPT } from '../transcript/writer.ts';
 import { FOLDERS, isProjectPath } from './manifest.ts';
 import { linkStaysInside } from './read.ts';
-import { isEnvFileName, isPrivateKey, type SecretFile } from './secrets.ts';
+import { isPrivateKey, type SecretFile } from './secrets.ts';
 import { fileOnDisk } from './write.ts';
 
 const LARGEST_KEY_BYTES = 2 ** 16;

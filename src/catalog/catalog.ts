@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import process from 'node:process';
 import { InputError } from '../errors.ts';
-import { KEY_VARIABLES } from '../key.ts';
+import { KEY_VARIABLES, Keys, keysAmong } from '../key.ts';
 import { portable, upward } from '../paths.ts';
 import type { Settings } from '../task/settings.ts';
 import { defaultsFileIn, findTasks, folderDefaults, loadTask, markdownUnder, type Task } from '../task/task.ts';
@@ -44,11 +44,11 @@ function unlessBad<T>(read: () => T): T | undefined {
 function filledGoal({ file, brief, settings: { variables = {} } }: Task): string {
   return brief.goal.replace(/(?<!\$)\{\{\s*(ENV)\.([^\s{}]+)\s*\}\}/gi, (written, prefix: string, name: string) => {
     if (prefix !== 'ENV') throw new InputError(`${file}: write ${written} as {{ENV.${name}}}.`);
-    if (KEY_VARIABLES.includes(name))
+    const value = variables[name] ?? process.env[name];
+    if (KEY_VARIABLES.includes(name) || new Keys(keysAmong([[name, value]])).values.length > 0)
       throw new InputError(`${file}: {{ENV.${name}}} is the API key, which a task never gets.`);
     if (!Object.hasOwn(variables, name))
       throw new InputError(`${file}: {{ENV.${name}}} is not declared. Add ${name} under "variables".`);
-    const value = variables[name] ?? process.env[name];
     if (value === undefined) throw new InputError(`${file}: {{ENV.${name}}} has no value. Set the variable ${name}.`);
     return value;
   });

@@ -5,7 +5,7 @@ import { InputError } from '../errors.ts';
 import { isWithin, portable } from '../paths.ts';
 import { ancestors } from '../transcript/tree.ts';
 import { isLocalContext, type Model, unescapeDollars } from './model.ts';
-import type { Project } from './resolve.ts';
+import { type Project, secretContent } from './resolve.ts';
 import type { Sealed } from './sealing.ts';
 
 /** Patterns of a .dockerignore start at the context, and the last one that matches decides. */
@@ -21,10 +21,18 @@ export function dockerIgnoreOf(context: string): (path: string) => boolean {
     rules.findLast(({ matches }) => [path, ...ancestors(path)].some((part) => matches(part)))?.ignores ?? false;
 }
 
-/** `COPY . .` would put an env file, and the API key in it, into an image. */
+/** `COPY . .` would put an env file or a secret, and the API key in it, into an image. A build reads its own secrets as they are. */
 export function refuseKeyInBuilds(project: Project, sealed: Model): void {
-  const holders = project.envFiles.filter((file) => project.keys.foundIn(readFileSync(file)));
+  const { folder, keys, secretFiles } = project;
+  const holders = secretFiles.filter((file) => keys.foundIn(secretContent(file)));
   for (const [name, { build }] of Object.entries(sealed.services)) {
+    const mounted = (build?.secrets ?? [])
+      .map(({ source }) => resolve(folder, unescapeDollars(sealed.secrets?.[source]?.file ?? '')))
+      .find((file) => holders.includes(file));
+    if (mounted)
+      throw new InputError(
+        `${mounted} holds your API key, and the build of "${name}" would get it. Take it out of the build's secrets.`,
+      );
     if (!build?.context || !isLocalContext(build.context)) continue;
     const context = resolve(project.folder, unescapeDollars(build.context));
     const exposed = holders.find(

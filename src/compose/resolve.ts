@@ -1,13 +1,13 @@
 import { readFileSync, statSync } from 'node:fs';
-import { dirname, resolve } from 'node:path';
+import { basename, dirname, resolve } from 'node:path';
 import { InputError } from '../errors.ts';
 import { formatPath, isRecord, mapStrings, tryParse } from '../json.ts';
-import { KEY_VARIABLES, type Keys, PLACEHOLDER_KEY } from '../key.ts';
+import { type Keys, keysAmong, keysIn } from '../key.ts';
 import { loadedAround } from '../loaded.ts';
 import { realPath, repositoryRoot } from '../paths.ts';
 import type { Settings } from '../task/settings.ts';
 import { compose, explanation } from './cli.ts';
-import { readValue, writtenValues } from './env-file.ts';
+import { keysInEnvFile } from './env-file.ts';
 import { composeFiles, pathsIn, survey } from './files.ts';
 import { Model, unescapeDollars } from './model.ts';
 
@@ -30,7 +30,7 @@ export interface Project extends Host {
   mentioned: string[];
   /** Values of the secrets and configs that come from a variable. */
   variables: Record<string, string>;
-  /** The keys given, and any that the env files hold. */
+  /** The keys given, and any that the project holds. */
   keys: Keys;
 }
 
@@ -64,9 +64,22 @@ async function variablesOf(model: Model, args: string[], files: string[]): Promi
   return mapStrings(isRecord(values) ? values : {}, unescapeDollars) as Record<string, string>;
 }
 
-function keysIn(envFile: string): (string | undefined)[] {
-  const variables = writtenValues(readFileSync(envFile, 'utf8').replace(/^\uFEFF/, ''));
-  return KEY_VARIABLES.map((name) => readValue(variables.get(name) ?? '') || undefined);
+/** What cannot be read cannot be copied either, and is reported if a run needs it. */
+export function secretContent(file: string): string {
+  try {
+    return inspect(file).kind === 'file' ? readFileSync(file, 'latin1') : '';
+  } catch {
+    return '';
+  }
+}
+
+/** A secret's file may be a key, as its name or its file's name says, or hold one. */
+function keysInSecrets({ secrets = {} }: Model, folder: string): string[] {
+  return Object.entries(secrets).flatMap(([name, { file }]) => {
+    const path = resolve(folder, unescapeDollars(file ?? ''));
+    const content = secretContent(path).trim();
+    return keysAmong([name, basename(path, '.txt')].map((each) => [each, content]));
+  });
 }
 
 /** Resolves a task's Compose files with Compose. Needs no engine. With no file at all, the project is empty. */
@@ -116,12 +129,15 @@ export async function resolveProject(
   const envFiles = [...found.envFiles, ...(settings.envFile ?? [])]
     .map((file) => resolve(folder, file))
     .filter((file) => inspect(file).kind === 'file');
-  const keys = givenKeys.with(envFiles.flatMap(keysIn));
-  const hide = (text: string, path: (string | number)[]): string =>
-    KEY_VARIABLES.includes(String(path.at(-1))) ? PLACEHOLDER_KEY : keys.hide(text);
+  const variables = await variablesOf(resolved, args, files);
+  const keys = givenKeys.with([
+    ...envFiles.flatMap((file) => keysInEnvFile(readFileSync(file))),
+    ...keysInSecrets(resolved, folder),
+    ...keysIn([resolved, variables]),
+  ]);
   return {
     ...host,
-    model: mapStrings(resolved, hide),
+    model: keys.hideIn(resolved),
     composeFiles: found.composeFiles,
     envFiles,
     secretFiles: [
@@ -130,7 +146,7 @@ export async function resolveProject(
       ...Object.values(resolved.secrets ?? {}).flatMap(({ file }) => (file ? [resolve(folder, file)] : [])),
     ],
     mentioned: found.mentioned,
-    variables: mapStrings(await variablesOf(resolved, args, files), hide),
+    variables: keys.hideIn(variables),
     keys,
   };
 }

@@ -7,6 +7,7 @@ import { withhold } from '../bundle/secrets.ts';
 import { Shipment } from '../bundle/shipment.ts';
 import { fileOnDisk, type Transfer, writeBundle } from '../bundle/write.ts';
 import { dockerIgnoreOf } from '../compose/contexts.ts';
+import { keysInEnvFile } from '../compose/env-file.ts';
 import { isLocalContext, type Service, unescapeDollars } from '../compose/model.ts';
 import { InputError } from '../errors.ts';
 import { isOurs } from '../formats/open.ts';
@@ -120,9 +121,9 @@ async function addTask(
   }
   for (const { build } of Object.values(sealed.compose.services))
     if (build) await addBuild(build, project.folder, snapshot, shipment);
+  const holdsKey = (content: Buffer): boolean => project.keys.with(keysInEnvFile(content)).foundIn(content);
   const keyed =
-    options.includeSecrets &&
-    [...shipment.secrets.values()].find((each) => project.keys.foundIn(readFileSync(each.file)));
+    options.includeSecrets && [...shipment.secrets.values()].find((each) => holdsKey(readFileSync(each.file)));
   if (keyed)
     throw new InputError(
       `${keyed.file} holds your API key, which never goes into a bundle. Take it out, or leave out --include-secrets.`,

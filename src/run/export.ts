@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { parseEnv } from 'node:util';
+import process from 'node:process';
+import { parseEnvFile, readEnvFile, valuesOf } from '../compose/env-file.ts';
 import { unescapeDollars } from '../compose/model.ts';
-import { readText } from '../document.ts';
 import { InputError } from '../errors.ts';
 import { toAtif } from '../formats/atif-v2.ts';
 import { isOurs, openRun } from '../formats/open.ts';
@@ -48,7 +48,9 @@ async function projectSecrets(run: Run): Promise<string[] | undefined> {
       secretsAmong(environment),
     ),
     ...contents.flatMap(({ file, text }) =>
-      project.envFiles.includes(file) ? secretsAmong(parseEnv(text)) : [text.trim()],
+      project.envFiles.includes(file)
+        ? secretsAmong(valuesOf(parseEnvFile(text, process.env).variables))
+        : [text.trim()],
     ),
   ];
 }
@@ -62,7 +64,9 @@ async function redactorFor(
   const own = await projectSecrets(run);
   if (!own && !secretsFile)
     say('the project is not here, so only the API key and known shapes are redacted. Name more with --secrets FILE');
-  const named = secretsFile ? Object.values(parseEnv(readText(secretsFile, 'file of secrets'))).map(String) : [];
+  const given = secretsFile ? readEnvFile(secretsFile, 'file of secrets', process.env).values() : [];
+  // The "$" in pa$word may be part of the secret, though Compose would take it for a variable.
+  const named = [...given].flatMap(({ literal, value }) => [literal, value]);
   return redactor(
     [...new Keys().values, ...(own ?? []), ...named],
     existsSync(store.folder) ? store.open() : randomBytes(32),

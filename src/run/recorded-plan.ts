@@ -1,13 +1,13 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { parseEnv } from 'node:util';
+import { readEnvFile, valuesOf } from '../compose/env-file.ts';
 import { fingerprint, keyId, maskSecrets, unmaskSecrets, variableName } from '../compose/mask.ts';
 import { Model } from '../compose/model.ts';
 import { seal } from '../compose/seal.ts';
-import { readText } from '../document.ts';
 import { InputError, SystemError } from '../errors.ts';
 import { mapStrings } from '../json.ts';
-import { Keys } from '../key.ts';
+import { isKeyName, Keys, keysAmong, keysIn, PLACEHOLDER_KEY } from '../key.ts';
+import { MASK } from '../secrets.ts';
 import { sha256 } from '../transcript/blobs.ts';
 import type { Copy, Environment } from '../transcript/events.ts';
 import type { Run } from '../transcript/run.ts';
@@ -53,22 +53,30 @@ async function findImages(
   return { images, missing };
 }
 
+/** A recording may name a provider's key among its secrets. Nobody is asked for that, as it never enters a sandbox. */
+function placeholdersFor({ compose, copies }: Environment): Variables {
+  const masked = [...JSON.stringify(compose).matchAll(MASK)].map(([, , name = '']) => name);
+  const copied = copies.map(({ secret = '' }) => variableName(secret).toUpperCase());
+  return Object.fromEntries([...masked, ...copied].filter(isKeyName).map((name) => [name, PLACEHOLDER_KEY]));
+}
+
 function secretOf({ secret = '' }: Copy, variables: Variables, keys: Keys): Buffer | undefined {
   const name = variableName(secret).toUpperCase();
   const [value, file] = [variables[name], variables[`${name}_FILE`]];
-  if (value !== undefined) return Buffer.from(value);
-  return file === undefined ? undefined : Buffer.from(keys.hide(readFileSync(file, 'latin1')), 'latin1');
+  if (value !== undefined && (value !== PLACEHOLDER_KEY || file === undefined)) return Buffer.from(value);
+  if (file === undefined) return undefined;
+  const content = readFileSync(file, 'latin1');
+  return Buffer.from(keys.with(keysAmong([[name, content]])).hide(content), 'latin1');
 }
 
 /** A plan made from a run's folder alone. Secrets come from the environment, or from `secretsFile`. */
 export async function planFromRecording(run: Run, context: Context, secretsFile?: string): Promise<Plan> {
   const { runtime, store, progress, signal } = context;
   const { environment, task, model } = run.header;
-  const keys = new Keys();
-  const variables = {
-    ...keys.childEnvironment(),
-    ...(secretsFile && parseEnv(keys.hide(readText(secretsFile, 'file of secrets')))),
-  };
+  const inShell = new Keys().childEnvironment();
+  const inFile = secretsFile ? valuesOf(readEnvFile(secretsFile, 'file of secrets', inShell)) : {};
+  const keys = new Keys().with(keysIn(inFile));
+  const variables = keys.hideIn({ ...placeholdersFor(environment), ...inShell, ...inFile });
   const recordedModel = Model.safeParse(environment.compose).data;
   if (!recordedModel)
     throw new InputError(

@@ -61,7 +61,7 @@ export const Settings = strict({
   capabilities: z
     .record(z.string(), strict({ viewport, mcp, authoring: z.boolean() }).partial())
     .describe('What each tag grants.'),
-  verify: command.describe('Exit status 0 means passed.'),
+  verify: command.describe('Exit status 0 means passed. Several lines stop at their first failure.'),
   precheck: z
     .int()
     .nonnegative()

@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
+import { isEnvFileName, keysInEnvFile } from '../compose/env-file.ts';
 import { BelljarError, codeOf, InputError } from '../errors.ts';
-import type { Keys } from '../key.ts';
+import { type Keys, SHORTEST_KEY } from '../key.ts';
 import { isBundleFile } from '../loaded.ts';
 import { realPath } from '../paths.ts';
 import { type Blobs, sha256 } from '../transcript/blobs.ts';
@@ -13,6 +14,9 @@ import { type Listing, MAX_FILES, tooManyFiles, unreadable } from './listing.ts'
 
 const MAX_FILE_BYTES = 4 * 2 ** 30;
 const IN_MEMORY_BYTES = 8 * 2 ** 20;
+
+const hiddenIn = (content: Buffer, keys: Keys): Buffer =>
+  keys.foundIn(content) ? Buffer.from(keys.hide(content.toString('latin1')), 'latin1') : content;
 
 /** Copies files of the host into blobs, and makes sure that the API key is in none of them. */
 export class Snapshotter {
@@ -67,19 +71,19 @@ export class Snapshotter {
     if (stat.size > MAX_FILE_BYTES)
       throw new InputError(`${path} is over the limit of 4 GiB for one file. Put it into an image.`);
     if (stat.size > IN_MEMORY_BYTES) return { mode, ...this.#large(path) };
-    const content = this.#explaining(path, () =>
+    const read = this.#explaining(path, () =>
       mode === 'link' ? Buffer.from(fs.readlinkSync(path)) : fs.readFileSync(path),
     );
-    if (this.#secretFiles.has(path)) return this.withhold(content);
+    if (this.#secretFiles.has(path)) return this.withhold(read);
+    // An env file that Compose does not read, such as .env.local, is the usual place for an app's own key.
+    const content = isEnvFileName(basename(path)) ? hiddenIn(read, this.#keys.with(keysInEnvFile(read))) : read;
     this.#refuseKey(content, path);
     return { mode, size: content.length, digest: this.#blobs.put(content) };
   }
 
   /** Keeps a secret in memory. Its digest is of no use to a guesser, because it is not that of the content. */
   withhold(secret: Buffer): FileState {
-    const content = this.#keys.foundIn(secret)
-      ? Buffer.from(this.#keys.hide(secret.toString('latin1')), 'latin1')
-      : secret;
+    const content = hiddenIn(secret, this.#keys);
     const digest = sha256(`withheld ${this.withheld.size}`);
     this.withheld.set(digest, content);
     return { mode: 'file', size: 0, digest, omitted: true };
@@ -109,7 +113,7 @@ export class Snapshotter {
   #refuseKey(content: Buffer, path: string): void {
     if (!this.#keys.foundIn(content)) return;
     throw new InputError(
-      `${path} holds your API key, and would be copied into the sandbox. Take the key out of it, or move the file.`,
+      `${path} holds your API key, and would be copied into the sandbox. Take the key out of it, or move the file. If the key is a made-up one, make it shorter than ${SHORTEST_KEY} characters.`,
     );
   }
 

@@ -1,5 +1,6 @@
 import { expect, test } from 'bun:test';
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync } from 'node:fs';
+import { PLACEHOLDER_KEY } from '../../src/key.ts';
 import { bash, KEY, loopbackApi, says, streamed } from '../support/api.ts';
 import { BUSYBOX, expectFailure, must, Project, webService } from '../support/belljar.ts';
 import { filesUnder } from '../support/files.ts';
@@ -80,4 +81,47 @@ test('a key in the .env of the current folder is not used', async () => {
   using api = loopbackApi(() => streamed(says('Done.')));
   await project.run(null, [], { ANTHROPIC_BASE_URL: api.env.ANTHROPIC_BASE_URL });
   expect(api.requests.map(({ headers }) => headers['x-api-key'])).toEqual([undefined]);
+});
+
+test("other providers' keys reach no container and no record, from the shell, env files or a secret", async () => {
+  const [openai, gemini, groq] = [1, 2, 3].map((number) => `${KEY}-${number}`);
+  const environment = { OPENAI_API_KEY: null, ALIAS: 'x-${GEMINI_API_KEY}', CANARY: null };
+  const app = webService('$$(env; cat /run/secrets/*)', { environment, secrets: ['groq_api_key'] });
+  const project = Project.with({
+    files: {
+      'compose.yml': { services: { app }, secrets: { groq_api_key: { file: 'groq' } } },
+      '.env': `GEMINI_API_KEY=${gemini}`,
+      groq,
+      'tests/.env.local': `XAI_API_KEY=${KEY}-4\nA=1\n`,
+    },
+  });
+  const env = { OPENAI_API_KEY: openai, CANARY };
+  const { outputs } = await project.run(
+    ['wget -qO- http://app | grep -E "KEY|ALIAS|CANARY|^belljar" | sort', 'cat .env.local'],
+    [],
+    env,
+  );
+  expect(outputs[1]).toBe(`XAI_API_KEY=${PLACEHOLDER_KEY}\nA=1\n`);
+  expect(outputs[0]).toBe(
+    `ALIAS=x-${PLACEHOLDER_KEY}\nCANARY=${CANARY}\nOPENAI_API_KEY=${PLACEHOLDER_KEY}\n${PLACEHOLDER_KEY}\n`,
+  );
+  expect(await project.json(['replay', 'latest', '--recorded'])).toMatchObject({ same: true });
+  expect(filesUnder(project.path('.belljar')).filter((file) => readFileSync(file).includes(KEY))).toEqual([]);
+});
+
+test('--secrets reads a file as Compose did, for a replay and for a redacted export', async () => {
+  const project = Project.with({
+    image: undefined,
+    services: { agent: { image: BUSYBOX, environment: { DB_PASSWORD: null } } },
+    files: { '.env': `PART=part\n${String.raw`DB_PASSWORD="a\"b\\c#$PART" # note`}\n`, other: 'DB_PASSWORD=other' },
+  });
+  const run = await project.run(['env | sed -n s,^DB_PASSWORD=,,p']);
+  expect(run.outputs).toEqual(['a"b\\c#part\n']);
+  const replaying = (file) => project.json(['replay', run.id, '--recorded', '--secrets', file]);
+  expect([await replaying('.env'), await replaying('other')]).toMatchObject([{ same: true }, { same: false }]);
+
+  rmSync(project.path('task.md'));
+  const exported = (file) => project.belljar(['export', run.id, '--format', 'atif', '--redact', '--secrets', file]);
+  expect((await exported('other')).stdout).toContain('c#part');
+  expect(await exported('.env')).toMatchObject({ status: 0, stdout: expect.not.stringContaining('c#') });
 });
