@@ -1,4 +1,5 @@
 // The few standard functions that belljar uses and Node 20 lacks. Where they exist, nothing is changed.
+// To use another, provide it here and add its types to `lib` in tsconfig.json.
 
 function provide(owner: object, name: string, value: unknown): void {
   if (!(name in owner)) Object.defineProperty(owner, name, { value, writable: true, configurable: true });

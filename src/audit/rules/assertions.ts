@@ -94,8 +94,8 @@ function fateOf(old: Assertion, fresh: Assertion, survives: (literals: string[])
   return 'changed';
 }
 
-const wordsOf = ({ subject }: Assertion): Set<string> =>
-  new Set(subject.filter(({ kind }) => kind !== 'mark').map(({ text }) => text));
+const shareAWord = (a: Token[], b: Token[]): boolean =>
+  a.some(({ kind, text }) => kind !== 'mark' && b.some((other) => other.text === text));
 
 /** Ways in which a new assertion can be the successor of an old one, the surest first. */
 const SUCCESSIONS: ((old: Assertion, fresh: Assertion) => boolean)[] = [
@@ -103,7 +103,7 @@ const SUCCESSIONS: ((old: Assertion, fresh: Assertion) => boolean)[] = [
   (old, fresh) => spell(old.subject) === spell(fresh.subject),
   (old, fresh) => old.expected.length > 0 && spell(old.expected) === spell(fresh.expected),
   (old, fresh) =>
-    old.path === fresh.path && !wordsOf(old).isDisjointFrom(wordsOf(fresh)) && Math.abs(old.line - fresh.line) < 4,
+    old.path === fresh.path && Math.abs(old.line - fresh.line) < 4 && shareAWord(old.subject, fresh.subject),
   (old, fresh) => old.path === fresh.path && Math.abs(old.line - fresh.line) < 2,
 ];
 /** Past this many pairs, only what is certain is paired. */
