@@ -52,10 +52,10 @@ export class Foreign {
   }
 }
 
-/** A file's JSON: the one value of a document, or the values of its lines. */
+/** A file's JSON: the one value of a document, or the values of its lines, or those of an archive's entries. */
 export interface Source {
   file: string;
-  values: { line: number; value: unknown }[];
+  values: { line: number; value: unknown; entry?: string }[];
 }
 
 export interface Format {

@@ -37,10 +37,6 @@ type Events = [EventOf<'run'>, ...Event[]];
 async function readForeign(name: string): Promise<Events[]> {
   const [, file = name, chosen] = (existsSync(name) ? undefined : name.match(/^(.*)#(\d+)$/s)) ?? [];
   const source = (await sniff(file)) === 'zip' ? await readZip(file, INSPECT_ENTRIES) : await readJson(file);
-  // `claude --output-format json`, like `jq --slurp`, puts the records in one list.
-  const [only, ...others] = source.values;
-  if (Array.isArray(only?.value) && others.length === 0)
-    source.values = only.value.map((value) => ({ line: only.line, value }));
   const format = FORMATS.find(({ recognises }) => source.values.some(({ value }) => recognises(recordOf(value))));
   if (!format) {
     const [first] = source.problems;

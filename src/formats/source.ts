@@ -1,13 +1,16 @@
+import { statSync } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import * as zlib from 'node:zlib';
+import type { Entry } from 'yauzl';
 import { InputError, messageOf } from '../errors.ts';
 import { isTooDeep, TOO_DEEP, tryParse } from '../json.ts';
-import { readChunks, readLines } from '../transcript/lines.ts';
+import { MAX_BAD_LINES, MAX_UNPACKED_BYTES, readChunks, readLines, tooLarge } from '../transcript/lines.ts';
 import type { Problem } from '../transcript/run.ts';
 import type { Source } from './foreign.ts';
 
 const MAX_DOCUMENT_BYTES = 256 * 2 ** 20;
-const MAX_TOTAL_BYTES = 2 ** 30;
+/** A tiny record takes far more memory than its bytes. */
+const MAX_RECORDS = 1_000_000;
 /** After this many bad lines with not one object among them, a file is taken for something else. */
 const MAX_LEADING_JUNK = 50;
 
@@ -26,15 +29,15 @@ function parseLeniently(text: string): unknown {
   );
 }
 
-function add(parsed: Parsed, line: number, text: string, name = ''): void {
+function add(parsed: Parsed, line: number, text: string, entry?: string): void {
   const value = parseLeniently(text);
   const problem = value === undefined ? 'is not JSON' : isTooDeep(value) ? TOO_DEEP : undefined;
-  if (problem) parsed.problems.push({ line, problem: `${name} ${problem}`.trim() });
-  else parsed.values.push({ line, value });
+  if (problem) parsed.problems.push({ line, problem: line > 0 ? problem : `${entry ?? 'it'} ${problem}` });
+  else parsed.values.push({ line, value, ...(entry && { entry }) });
 }
 
-function tooLarge(file: string, limit: string): InputError {
-  return new InputError(`${file} unpacks to more than the limit of ${limit}. Split it.`);
+function limitRecords(file: string, count: number): void {
+  if (count > MAX_RECORDS) throw tooLarge(file, '1,000,000 records');
 }
 
 async function readDocument(file: string): Promise<Parsed> {
@@ -46,27 +49,36 @@ async function readDocument(file: string): Promise<Parsed> {
     chunks.push(chunk);
   }
   const parsed: Parsed = { file, values: [], problems: [] };
-  add(parsed, 0, Buffer.concat(chunks).toString(), 'it');
+  add(parsed, 0, Buffer.concat(chunks).toString());
   return parsed;
 }
 
 /** JSON lines or, when the first line only opens a value, one document. */
-export async function readJson(file: string): Promise<Parsed> {
+async function readValues(file: string): Promise<Parsed> {
   const parsed: Parsed = { file, values: [], problems: [] };
-  let size = 0;
+  if ((statSync(file, { throwIfNoEntry: false })?.size ?? 0) > MAX_UNPACKED_BYTES) throw tooLarge(file, '1 GiB');
   for await (const lines of readLines(file))
     for (const { number, bytes } of lines) {
-      const isFirst = size === 0;
-      size += bytes.length;
-      if (size > MAX_TOTAL_BYTES) throw tooLarge(file, '1 GiB');
+      const isFirst = parsed.values.length + parsed.problems.length === 0;
       add(parsed, number, bytes.toString());
       if (isFirst && parsed.values.length === 0 && /^\s*[[{]/.test(bytes.toString('latin1', 0, 100))) {
         const document = await readDocument(file);
         if (document.values.length > 0 || bytes.length < 3) return document;
       }
-      if (parsed.values.length === 0 && parsed.problems.length > MAX_LEADING_JUNK) break;
+      if (parsed.values.length === 0 && parsed.problems.length > MAX_LEADING_JUNK) return parsed;
+      if (parsed.problems.length > MAX_BAD_LINES) throw tooLarge(file, '100,000 lines that cannot be read');
+      limitRecords(file, parsed.values.length);
     }
   return parsed;
+}
+
+export async function readJson(file: string): Promise<Parsed> {
+  const parsed = await readValues(file);
+  // `claude --output-format json`, like `jq --slurp`, puts the records in one list.
+  const [only] = parsed.values;
+  if (!Array.isArray(only?.value) || parsed.values.length > 1) return parsed;
+  limitRecords(file, only.value.length);
+  return { ...parsed, values: only.value.map((value) => ({ line: only.line, value })) };
 }
 
 function unpack(packed: Buffer, method: number, size: number): Buffer {
@@ -74,6 +86,8 @@ function unpack(packed: Buffer, method: number, size: number): Buffer {
   const options = { maxOutputLength: Math.max(1, size) };
   if (method === 0) return packed;
   if (method === 8) return zlib.inflateRawSync(packed, options);
+  if (method === 93 && !zlib.zstdDecompressSync)
+    throw new Error("it is packed with Zstandard, which needs Node 22.15 or later, or belljar's executable");
   if (method === 93) return zlib.zstdDecompressSync(packed, options);
   throw new Error(`it uses compression method ${method}, and belljar reads 0, 8 and 93`);
 }
@@ -86,13 +100,16 @@ export async function readZip(file: string, wanted: RegExp): Promise<Parsed> {
     throw new InputError(`${file} is not a whole zip file: ${messageOf(error)}`);
   });
   try {
-    const entries = (await Array.fromAsync(zip.eachEntry())).filter(({ fileName }) => wanted.test(fileName));
+    limitRecords(file, zip.entryCount);
+    const entries: Entry[] = [];
+    for await (const entry of zip.eachEntry()) if (wanted.test(entry.fileName)) entries.push(entry);
     if (entries.some(({ uncompressedSize }) => uncompressedSize > MAX_DOCUMENT_BYTES))
       throw tooLarge(file, '256 MiB for one JSON document');
     if (
-      entries.reduce((sum, entry) => sum + Math.max(entry.uncompressedSize, entry.compressedSize), 0) > MAX_TOTAL_BYTES
+      entries.reduce((sum, entry) => sum + Math.max(entry.uncompressedSize, entry.compressedSize), 0) >
+      MAX_UNPACKED_BYTES
     )
-      throw tooLarge(file, '1 GiB');
+      throw tooLarge(file, '1 GiB, unpacked');
     for (const entry of new Map(entries.map((each) => [each.fileName, each])).values()) {
       try {
         const packed = await buffer(await zip.openReadStreamPromise(entry, { decodeFileData: false }));

@@ -1,12 +1,15 @@
 import { createReadStream } from 'node:fs';
 import { open } from 'node:fs/promises';
-import { pipeline, type Readable } from 'node:stream';
+import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { InputError, messageOf } from '../errors.ts';
 
 const MAX_LINE_BYTES = 256 * 2 ** 20;
+export const MAX_UNPACKED_BYTES = 2 ** 30;
+/** Each line that cannot be read is kept, to be reported. */
+export const MAX_BAD_LINES = 100_000;
 const NEWLINE = 0x0a;
-const BLANKS = [0x0d, 0x20, 0x09];
+const isBlank = (byte: number | undefined): boolean => byte === 0x20 || byte === 0x0d || byte === 0x09;
 
 export interface Line {
   number: number;
@@ -17,11 +20,27 @@ export interface Line {
   ended: boolean;
 }
 
-async function unzipped(file: string): Promise<Readable> {
+export function tooLarge(file: string, limit: string): InputError {
+  return new InputError(`${file} holds more than the limit of ${limit}. Split it.`);
+}
+
+async function isGzip(file: string): Promise<boolean> {
   await using handle = await open(file);
   const { buffer } = await handle.read(Buffer.alloc(2), 0, 2, 0);
+  return buffer.toString('hex') === '1f8b';
+}
+
+/** The limit is kept here, before any reader can drop bytes that it has no use for. */
+async function* unzipped(file: string): AsyncGenerator<Buffer> {
+  const isPacked = await isGzip(file);
   const stream = createReadStream(file, { highWaterMark: 2 ** 16 });
-  return buffer.toString('hex') === '1f8b' ? pipeline(stream, createGunzip(), () => {}) : stream;
+  if (!isPacked) return yield* stream;
+  let size = 0;
+  for await (const chunk of pipeline(stream, createGunzip({ chunkSize: 2 ** 16 }), () => {})) {
+    size += chunk.length;
+    if (size > MAX_UNPACKED_BYTES) throw tooLarge(file, '1 GiB, unpacked');
+    yield chunk;
+  }
 }
 
 /** The encoding that a byte order mark announces. */
@@ -36,7 +55,7 @@ export function markedEncoding(start: Buffer): 'utf-8' | 'utf-16le' | 'utf-16be'
 export async function* readChunks(file: string): AsyncGenerator<Buffer> {
   try {
     let decoder: InstanceType<typeof TextDecoder> | null | undefined;
-    for await (const chunk of (await unzipped(file)) as AsyncIterable<Buffer>) {
+    for await (const chunk of unzipped(file)) {
       if (decoder === undefined) {
         const encoding = markedEncoding(chunk);
         decoder = encoding ? new TextDecoder(encoding as 'utf-8') : null;
@@ -44,7 +63,7 @@ export async function* readChunks(file: string): AsyncGenerator<Buffer> {
       yield decoder ? Buffer.from(decoder.decode(chunk, { stream: true })) : chunk;
     }
   } catch (error) {
-    throw new InputError(`Cannot read ${file}: ${messageOf(error)}`);
+    throw error instanceof InputError ? error : new InputError(`Cannot read ${file}: ${messageOf(error)}`);
   }
 }
 
@@ -58,7 +77,7 @@ export async function* readLines(file: string): AsyncGenerator<Line[]> {
     parts = [];
     size = 0;
     let end = bytes.length;
-    while (end > 0 && BLANKS.includes(bytes[end - 1] ?? 0)) end--;
+    while (end > 0 && isBlank(bytes[end - 1])) end--;
     return end === bytes.length ? bytes : bytes.subarray(0, end);
   };
   for await (const chunk of readChunks(file)) {
@@ -69,6 +88,12 @@ export async function* readLines(file: string): AsyncGenerator<Line[]> {
       start = end + 1;
       const bytes = take();
       if (bytes.length > 0) lines.push({ number, bytes, offset, ended: true });
+      // A byte at a time is far quicker than a line at a time, for a long stretch of blank ones.
+      for (let at = start; chunk[at] === NEWLINE || isBlank(chunk[at]); at++) {
+        if (chunk[at] !== NEWLINE) continue;
+        start = at + 1;
+        number++;
+      }
       offset = passed + start;
     }
     yield lines;

@@ -5,7 +5,7 @@ import { formatPath, isRecord, isTooDeep, TOO_DEEP, tryParse } from '../json.ts'
 import { Blobs } from './blobs.ts';
 import { followsFrom } from './chain.ts';
 import { Envelope, type Event, eventSchema, FORMAT } from './events.ts';
-import { type Line, readLines } from './lines.ts';
+import { type Line, MAX_BAD_LINES, readLines, tooLarge } from './lines.ts';
 import { unspill } from './spill.ts';
 
 export type Entry = { line: number } & (
@@ -61,7 +61,13 @@ export async function* readEntryBatches(file: string): AsyncGenerator<Entry[]> {
       entry,
     ];
   };
-  for await (const lines of readLines(file)) yield lines.flatMap(entriesOf);
+  let damaged = 0;
+  for await (const lines of readLines(file)) {
+    const entries = lines.flatMap(entriesOf);
+    for (const { kind } of entries) if (kind === 'damaged') damaged++;
+    if (damaged > MAX_BAD_LINES) throw tooLarge(file, '100,000 lines that cannot be read');
+    yield entries;
+  }
 }
 
 export async function* readEntries(file: string): AsyncGenerator<Entry> {
