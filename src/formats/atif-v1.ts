@@ -5,6 +5,8 @@ import { type Call, Foreign, type Format, numberOf, recordOf, recordsOf, stringO
 type Fields = Record<string, unknown>;
 type Made = Pick<Call, 'id' | 'tool' | 'input'>;
 
+const FENCED_COMMAND = /^```(\w*bash\w*|sh|shell|python)\s*$/m;
+
 /** A step from a source that ATIF does not define may hold calls, so it is read as the agent's, and reported. */
 export function isAgents({ source, step_id }: Fields, run: Foreign): boolean {
   if (source === 'user' || source === 'system') return false;
@@ -74,7 +76,7 @@ function readSteps(trajectory: Fields, run: Foreign, thread: string, parent?: Ca
         turn: step,
         ...(at === 0 && listed.length > 0 && { said: text, thought: stringOf(step.reasoning_content) }),
       }));
-      if (calls.length === 0 && text.includes('"keystrokes"'))
+      if (calls.length === 0 && (text.includes('"keystrokes"') || (results.length > 0 && FENCED_COMMAND.test(text))))
         run.problems.push({
           line: 0,
           problem: `the commands in the text of step ${stringOf(step.step_id)} cannot be read`,
@@ -83,6 +85,10 @@ function readSteps(trajectory: Fields, run: Foreign, thread: string, parent?: Ca
       run.model ||= stringOf(step.model_name);
       if (!parent) run.closing = calls.length > 0 ? '' : text;
     }
+    run.requireSubagents(
+      calls,
+      () => children.size > 0 || results.some((result) => recordsOf(result.subagent_trajectory_ref).length > 0),
+    );
     for (const result of results) {
       // One result with no id, after several calls, is the terminal after the last of them.
       const waiting = calls.filter((each) => !each.result);

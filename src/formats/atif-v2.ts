@@ -1,7 +1,7 @@
 import { isRecord } from '../json.ts';
 import { Outcome } from '../transcript/events.ts';
 import { textOf } from '../transcript/messages.ts';
-import type { Run, Step } from '../transcript/run.ts';
+import { problemText, type Run, type Step } from '../transcript/run.ts';
 import { isAgents } from './atif-v1.ts';
 import { type Call, Foreign, type Format, numberOf, recordOf, recordsOf, stringOf } from './foreign.ts';
 
@@ -15,6 +15,7 @@ class Reader {
   readonly run = new Foreign();
   readonly #actions = new Map<string, Call>();
   readonly #callers = new Map<string, Call | undefined>();
+  #isOurs = false;
 
   trajectory(id: string, trajectory: Fields): void {
     if (trajectory.parent_trajectory_id) {
@@ -25,6 +26,7 @@ class Reader {
       return;
     }
     const { run } = this;
+    this.#isOurs = 'outcome' in ours(trajectory);
     const totals = recordOf(trajectory.final_metrics);
     run.model ||= stringOf(recordOf(recordOf(trajectory.agent).model).name);
     run.name ||= stringOf(trajectory.title);
@@ -34,6 +36,15 @@ class Reader {
     run.usd = numberOf(totals.total_cost_usd) ?? run.usd;
     run.ms = numberOf(totals.total_duration_ms) ?? run.ms;
     run.outcome = Outcome.safeParse(ours(trajectory).outcome).data ?? run.outcome;
+    for (const { problem } of recordsOf(ours(trajectory).problems))
+      run.problems.push({ line: 0, problem: `in the original, ${stringOf(problem)}` });
+  }
+
+  finish(): Foreign {
+    const parents = new Set([...this.#callers.values(), ...this.run.calls.map(({ parent }) => parent)]);
+    // An export of ours lists what it lacks.
+    if (!this.#isOurs) this.run.requireSubagents(this.run.calls, (call) => parents.has(call));
+    return this.run;
   }
 
   step(id: string, step: Fields): void {
@@ -101,7 +112,7 @@ export const atifV2: Format = {
       if (isRecord(step)) reader.step(id, step);
       if (isRecord(action)) reader.action(id, action);
     }
-    return [reader.run];
+    return [reader.finish()];
   },
 };
 
@@ -127,7 +138,7 @@ function actionOf({ n, tool, input, result, parentStep, callId, thread, files }:
 }
 
 /** The records of an ATIF v2.0 document with one trajectory. */
-export function toAtif({ header, steps, closing, outcome, totals }: Run): object[] {
+export function toAtif({ header, steps, closing, outcome, totals, problems }: Run): object[] {
   const turns: Step[][] = [];
   for (const step of steps) {
     if (turns.at(-1)?.[0]?.turn === step.turn) turns.at(-1)?.push(step);
@@ -149,6 +160,7 @@ export function toAtif({ header, steps, closing, outcome, totals }: Run): object
   ];
   const { id: trajectory_id, task, model, time, environment, redacted, imported } = header;
   const isReal = ['live', 'imported'].includes(model.source);
+  const unread = [...problems, ...(imported?.problems ?? [])].map((each) => ({ problem: problemText(each) }));
   const trajectory = {
     title: task.name,
     start_time: Number.isNaN(Date.parse(time)) ? undefined : new Date(time).toISOString(),
@@ -165,7 +177,15 @@ export function toAtif({ header, steps, closing, outcome, totals }: Run): object
       total_cost_usd: (isReal ? totals.usd : null) ?? undefined,
       total_duration_ms: totals.ms,
     },
-    extensions: { belljar: { outcome, model_source: model.source, unsealed: environment.unsealed, redacted } },
+    extensions: {
+      belljar: {
+        outcome,
+        model_source: model.source,
+        unsealed: environment.unsealed,
+        redacted,
+        problems: unread.length > 0 ? unread : undefined,
+      },
+    },
   };
   return [
     { type: 'meta', meta: { schema_version: 'ATIF-v2.0', document_type: 'trajectories' } },

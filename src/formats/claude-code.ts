@@ -1,11 +1,42 @@
-import { existsSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { basename } from 'node:path';
 import { canonical, isRecord } from '../json.ts';
 import { textOf, totalTokens, Usage } from '../transcript/messages.ts';
+import { SubagentFiles } from './claude-subagents.ts';
 import { type Call, Foreign, type Format, numberOf, recordOf, recordsOf, type Source, stringOf } from './foreign.ts';
 import { readJson } from './source.ts';
 
+type Fields = Record<string, unknown>;
+
 const SUBAGENT_TOOLS = ['Task', 'Agent'];
+/** Other agents copy the layout of these logs, and record their calls in ways of their own. */
+const CALL_LIKE = /tool|function|call|command|exec|action$|patch/i;
+const OWN_RECORDS = ['tool_progress', 'tool_use_summary', 'tools-used', 'call-started'];
+/** Blocks of tools that run on the API's servers, where the user's files are not. */
+const SERVER_BLOCK = /^(server_tool_use|\w+_tool_result)$/;
+
+/** Claude Code leaves files that hold nothing else, for sessions in which nothing was said. */
+export const isBookkeeping = ({ type }: Fields): boolean =>
+  /^(summary|file-history-snapshot|queue-operation|custom-title|ai-title|agent-name|last-prompt|permission-mode)$/.test(
+    stringOf(type),
+  );
+
+const isMessage = ({ type }: Fields): boolean => type === 'user' || type === 'assistant';
+const isStreamStart = ({ type, subtype }: Fields): boolean => type === 'system' && subtype === 'init';
+
+function isReadable(record: Fields): boolean {
+  if (!isMessage(record)) return OWN_RECORDS.includes(stringOf(record.type)) || !CALL_LIKE.test(stringOf(record.type));
+  const { content, tool_calls } = recordOf(record.message);
+  const isKnown = ({ type }: Fields): boolean =>
+    type === 'tool_use' ||
+    type === 'tool_result' ||
+    SERVER_BLOCK.test(stringOf(type)) ||
+    !CALL_LIKE.test(stringOf(type));
+  return (
+    !tool_calls &&
+    (typeof content === 'string' ||
+      (Array.isArray(content) && content.every((block) => isRecord(block) && isKnown(block))))
+  );
+}
 
 /** Reads session logs and stream-json alike. One message spans the lines that share its id. */
 class Reader {
@@ -14,42 +45,73 @@ class Reader {
   readonly #byId = new Map<string, Call[]>();
   readonly #followed = new Set<string>();
   readonly #speech = new Map<string, Pick<Call, 'said' | 'thought'>>();
+  readonly #files: SubagentFiles;
+  /** Calls whose subagent's messages were found, in the log itself or in a file. */
+  readonly #accounted = new Set<Call>();
+  /** What is wrong unless the call's subagent turns up later in the log, as one in the background does. */
+  readonly #awaited = new Map<Call, string>();
+  /** The call that started a subagent, by that subagent's id. */
+  readonly #callers = new Map<string, Call>();
+  #hasSidechain = false;
 
-  async read(source: Source, caller?: Call): Promise<void> {
+  constructor(files: SubagentFiles) {
+    this.#files = files;
+  }
+
+  /** `agent` is the id of the subagent whose file this is. */
+  async read(source: Source, agent?: string, caller?: Call): Promise<void> {
     for (const { line, value } of source.values) {
       const record = recordOf(value);
       const parent = caller ?? this.#byId.get(stringOf(record.parent_tool_use_id))?.at(-1);
       const thread = parent
         ? `under ${this.run.calls.indexOf(parent)}`
-        : stringOf(record.sessionId ?? record.session_id);
-      const { content } = recordOf(record.message);
-      const isMessage = record.type === 'user' || record.type === 'assistant';
-      const isReadable = typeof content === 'string' || (Array.isArray(content) && content.every(isRecord));
-      if (!isRecord(value) || (isMessage && !isReadable)) {
+        : (agent ?? stringOf(record.sessionId ?? record.session_id));
+      if (!isRecord(value) || !isReadable(record)) {
         this.run.problems.push({
-          line: caller ? 0 : line,
-          problem: `${caller ? `line ${line} of ${basename(source.file)} ` : ''}is not a record of Claude Code`,
+          line: agent ? 0 : line,
+          problem: `${agent ? `line ${line} of ${basename(source.file)} ` : ''}is not a record of Claude Code`,
         });
         continue;
       }
+      const isTop = !parent && !agent;
+      if (parent && isMessage(record)) this.#accounted.add(parent);
+      this.#hasSidechain ||= isTop && record.isSidechain === true;
       this.#noteTime(stringOf(record.timestamp));
       if (record.type === 'assistant')
-        this.#assistant(recordOf(record.message), {
-          thread,
-          parent,
-          turn: `${thread} ${stringOf(recordOf(record.message).id) || line}`,
-        });
-      else if (record.type === 'user') await this.#user(record, source.file, parent === undefined);
+        this.#assistant(
+          recordOf(record.message),
+          {
+            thread,
+            parent,
+            turn: `${thread} ${stringOf(recordOf(record.message).id) || line}`,
+          },
+          isTop,
+        );
+      else if (record.type === 'user') await this.#user(record, isTop);
+      else if (record.type === 'progress') this.#progress(record);
       else if (record.type === 'result') this.#result(record);
     }
   }
 
-  finish(): Foreign {
+  async finish(): Promise<Foreign> {
+    // No result names a subagent that was interrupted, or that a person's command started.
+    for (const agent of this.#files.all.keys()) await this.#follow(agent, this.#callers.get(agent));
+    for (const [agent, caller] of this.#callers) await this.#follow(agent, caller);
+    for (const [call, problem] of this.#awaited) if (!this.#accounted.has(call)) this.#lacks(problem);
     for (const usage of this.#usage.values()) {
       this.run.inputTokens += totalTokens(usage).input;
       this.run.outputTokens += totalTokens(usage).output;
     }
     return this.run;
+  }
+
+  #lacks(problem: string): void {
+    this.run.problems.push({ line: 0, problem });
+  }
+
+  #progress({ data, parentToolUseID }: Fields): void {
+    const [agent, caller] = [stringOf(recordOf(data).agentId), this.#byId.get(stringOf(parentToolUseID))?.at(-1)];
+    if (agent && caller) this.#callers.set(agent, caller);
   }
 
   #noteTime(time: string): void {
@@ -58,13 +120,13 @@ class Reader {
     this.run.ms = Math.max(this.run.ms, Date.parse(time) - Date.parse(this.run.time));
   }
 
-  #assistant(message: Record<string, unknown>, place: Pick<Call, 'thread' | 'parent'> & { turn: string }): void {
+  #assistant(message: Fields, place: Pick<Call, 'thread' | 'parent'> & { turn: string }, isTop: boolean): void {
     this.run.model ||= stringOf(message.model);
     this.#usage.set(place.turn, Usage.safeParse(message.usage).data);
     const speech = this.#speech.get(place.turn) ?? {};
     this.#speech.set(place.turn, speech);
     speech.said = textOf(message.content) || speech.said;
-    if (speech.said && !place.parent) this.run.closing = speech.said;
+    if (speech.said && isTop) this.run.closing = speech.said;
     for (const block of recordsOf(message.content)) {
       speech.thought = stringOf(block.thinking) || speech.thought;
       if (block.type !== 'tool_use') continue;
@@ -80,48 +142,72 @@ class Reader {
       this.#byId.set(call.id, namesakes);
       this.run.calls.push(call);
       this.#speech.delete(place.turn);
-      [speech.said, speech.thought, this.run.closing] = [undefined, undefined, ''];
+      [speech.said, speech.thought] = [undefined, undefined];
+      if (isTop) this.run.closing = '';
     }
   }
 
-  async #user(record: Record<string, unknown>, file: string, isTop: boolean): Promise<void> {
+  async #user(record: Fields, isTop: boolean): Promise<void> {
     const { content } = recordOf(record.message);
     this.run.hear(textOf(content), isTop && !record.isMeta);
     for (const block of recordsOf(content).filter(({ type }) => type === 'tool_result')) {
-      const call = this.#byId.get(stringOf(block.tool_use_id))?.find(({ result }) => !result);
+      const namesakes = this.#byId.get(stringOf(block.tool_use_id));
+      if (!namesakes) this.#lacks(`the result of ${stringOf(block.tool_use_id)} has no call`);
+      const call = namesakes?.find(({ result }) => !result);
       if (!call) continue;
       call.result = { output: textOf(block.content), isError: block.is_error === true };
-      const agent =
-        stringOf(recordOf(record.toolUseResult ?? record.tool_use_result).agentId) ||
-        call.result.output.match(/agentId: ([\w-]+)/)?.[1];
-      const isInline = this.run.calls.some(({ parent }) => parent === call);
-      if (agent && SUBAGENT_TOOLS.includes(call.tool) && !isInline)
-        await this.#follow(agent, call, file, stringOf(record.sessionId));
+      if (!this.#accounted.has(call))
+        await this.#delegated(call, recordOf(record.toolUseResult ?? record.tool_use_result));
     }
   }
 
-  async #follow(agent: string, caller: Call, from: string, session: string): Promise<void> {
-    if (this.#followed.has(agent)) return;
-    this.#followed.add(agent);
-    const folders = [basename(from).replace(/\.jsonl(\.gz)?$/, ''), session].filter((name) => /^\w[\w.-]*$/.test(name));
-    const places = [...folders.map((name) => join(dirname(from), name, 'subagents')), dirname(from)];
-    const file = /^[\w-]+$/.test(agent)
-      ? places.map((place) => join(place, `agent-${agent}.jsonl`)).find((path) => existsSync(path))
-      : undefined;
-    if (!file) {
-      this.run.problems.push({
-        line: 0,
-        problem: `the calls of a subagent are in agent-${agent}.jsonl, which is not here`,
-      });
+  /** Reads the work of the subagents that a call started, if it started any. */
+  async #delegated(call: Call, details: Fields): Promise<void> {
+    const { output = '', isError } = call.result ?? {};
+    const isDelegation =
+      SUBAGENT_TOOLS.includes(call.tool) || (call.tool === 'Skill' && /\(forked execution/.test(output));
+    const agent = stringOf(details.agentId) || (isDelegation && output.match(/agentId: ([\w-]+)/)?.[1]);
+    if (agent) await this.#follow(agent, call);
+    else if (isError) return;
+    else if (call.tool === 'Workflow')
+      await this.#workflow(stringOf(details.runId) || (output.match(/^Run ID: (\S+)/m)?.[1] ?? ''), call);
+    else if (isDelegation && !this.#hasSidechain)
+      this.#awaited.set(call, `the calls of the subagent that ${call.tool} started are not in the log`);
+  }
+
+  async #workflow(id: string, caller: Call): Promise<void> {
+    const journal = this.#files.journalOf(id);
+    if (!journal)
+      return this.#lacks(`the calls of a workflow's subagents are in subagents/workflows/${id}, which is not here`);
+    for (const { value } of (await this.#open(journal)).values) {
+      const agent = stringOf(recordOf(value).agentId);
+      if (agent) await this.#follow(agent, caller, true);
+    }
+  }
+
+  /** `isOneOfMany`: the call's other subagents do not stand in for this one. */
+  async #follow(agent: string, caller: Call | undefined, isOneOfMany = false): Promise<void> {
+    if (this.#followed.has(agent)) {
+      if (caller && this.#files.find(agent)) this.#accounted.add(caller);
       return;
     }
-    const source = await readJson(file);
-    for (const { line, problem } of source.problems)
-      this.run.problems.push({ line: 0, problem: `line ${line} of ${basename(file)} ${problem}` });
-    await this.read(source, caller);
+    this.#followed.add(agent);
+    const file = this.#files.find(agent);
+    const source = file ? await this.#open(file) : undefined;
+    if (source) await this.read(source, agent, caller);
+    if (source?.values.some(({ value }) => isMessage(recordOf(value)))) return;
+    const problem = `the calls of a subagent are in agent-${agent}.jsonl, which is ${file ? 'empty' : 'not here'}`;
+    if (caller && !isOneOfMany) this.#awaited.set(caller, problem);
+    else this.#lacks(problem);
   }
 
-  #result(record: Record<string, unknown>): void {
+  async #open(file: string): Promise<Source> {
+    const source = await readJson(file);
+    for (const { line, problem } of source.problems) this.#lacks(`line ${line} of ${basename(file)} ${problem}`);
+    return source;
+  }
+
+  #result(record: Fields): void {
     const usd = numberOf(record.total_cost_usd);
     if (usd !== undefined) this.run.usd = (this.run.usd ?? 0) + usd;
     this.run.ms = Math.max(this.run.ms, numberOf(record.duration_ms) ?? 0);
@@ -129,14 +215,34 @@ class Reader {
   }
 }
 
+function streamProblem(records: Fields[]): string | undefined {
+  const end = records.findLastIndex(({ type }) => type === 'result');
+  if (records.findLastIndex(isStreamStart) > end) return 'the stream stops before its result';
+  const { is_error, num_turns } = records[end] ?? {};
+  const neverBegan = is_error === true && (numberOf(num_turns) ?? 0) <= 1;
+  return end < 0 || neverBegan || records.some(isMessage)
+    ? undefined
+    : 'it holds the result alone, and no calls: record with --output-format stream-json --verbose';
+}
+
 export const claudeCode: Format = {
   name: 'claude-code',
-  recognises: ({ type, message, session_id, sessionId }) =>
-    ((type === 'user' || type === 'assistant') && isRecord(message)) ||
-    (typeof type === 'string' && typeof (session_id ?? sessionId) === 'string'),
+  recognises: (record) =>
+    (isMessage(record) && isRecord(record.message) && 'content' in record.message) ||
+    ((isStreamStart(record) || (record.type === 'result' && 'subtype' in record)) &&
+      typeof record.session_id === 'string'),
   async read(source) {
-    const reader = new Reader();
+    const records = source.values.map(({ value }) => recordOf(value));
+    const reader = new Reader(
+      new SubagentFiles(
+        source.file,
+        records.map(({ sessionId }) => stringOf(sessionId)),
+      ),
+    );
     await reader.read(source);
-    return [reader.finish()];
+    const run = await reader.finish();
+    const problem = streamProblem(records);
+    if (problem) run.problems.push({ line: 0, problem });
+    return [run];
   },
 };

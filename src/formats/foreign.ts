@@ -2,6 +2,7 @@ import { basename } from 'node:path';
 import { isRecord } from '../json.ts';
 import { DEFAULT_LIMITS } from '../task/settings.ts';
 import { sha256 } from '../transcript/blobs.ts';
+import { delegates } from '../transcript/deeds.ts';
 import { type Body, type Event, type EventOf, type EventType, FORMAT, type Outcome } from '../transcript/events.ts';
 import type { Problem } from '../transcript/run.ts';
 import { VERSION } from '../version.ts';
@@ -44,6 +45,20 @@ export class Foreign {
   readonly calls: Call[] = [];
   /** A problem of the whole file has line 0. */
   readonly problems: Problem[] = [];
+
+  /** A run that failed before it began has nothing to show. Any other that shows nothing was not understood. */
+  get isEmpty(): boolean {
+    return this.calls.length + this.told.length === 0 && !this.goal && !this.closing && this.outcome !== 'error';
+  }
+
+  /** Reports the calls that started a subagent of which the file says nothing. */
+  requireSubagents(calls: Call[], isFound: (call: Call) => boolean): void {
+    for (const call of calls.filter((each) => delegates(each.tool) && !each.result?.isError && !isFound(each)))
+      this.problems.push({
+        line: 0,
+        problem: `the calls of the subagent that ${call.tool} started are not in the log`,
+      });
+  }
 
   hear(text: string, fromUser: boolean): void {
     if (!text.trim()) return;

@@ -1,6 +1,7 @@
 import { isRecord, mapStrings } from '../json.ts';
 import { textOf } from '../transcript/messages.ts';
 import { type Call, Foreign, type Format, numberOf, recordOf, recordsOf, stringOf } from './foreign.ts';
+import { chunkedSamples, isChunk, type Sample } from './inspect-chunks.ts';
 
 type Fields = Record<string, unknown>;
 
@@ -11,11 +12,18 @@ function resultOf(content: unknown, error: unknown): Call['result'] {
   };
 }
 
-function toolEvents(events: unknown): Fields[] {
-  return recordsOf(events).flatMap((event) => [
-    ...(event.event === 'tool' ? [event] : []),
-    ...toolEvents(event.events),
-  ]);
+const flattened = (events: unknown): Fields[] =>
+  recordsOf(events).flatMap((event) => [event, ...flattened(event.events)]);
+
+/** The calls among the events. An agent that runs its tools itself has no tool events: its calls are in the model's replies. */
+function callEvents(nested: unknown): Fields[] {
+  const events = flattened(nested);
+  const known = new Set(events.flatMap(({ event, id }) => (event === 'tool' ? [id] : [])));
+  return events.flatMap((event) => {
+    if (event.event === 'tool') return [event];
+    const [choice] = event.event === 'model' ? recordsOf(recordOf(event.output).choices) : [];
+    return recordsOf(recordOf(choice?.message).tool_calls).filter(({ id }) => !known.has(id) && known.add(id));
+  });
 }
 
 function readMessages(messages: Fields[], run: Foreign): void {
@@ -44,16 +52,20 @@ function readMessages(messages: Fields[], run: Foreign): void {
   }
 }
 
-function readSample(stored: Fields, about: Fields): Foreign {
+function readSample({ fields: stored, problems }: Sample, about: Fields): Foreign {
   const attachments = new Map(Object.entries(recordOf(stored.attachments)));
-  const attached = (text: string): string =>
-    text.startsWith('attachment://') ? stringOf(attachments.get(text.slice(13))) || text : text;
+  const missing = new Set(problems);
+  const attached = (text: string): string => {
+    const id = text.match(/^attachment:\/\/(\w+)$/)?.[1];
+    if (id && !attachments.has(id)) missing.add(`the text of ${text} is missing`);
+    return id ? stringOf(attachments.get(id) ?? text) : text;
+  };
   const run = new Foreign();
   readMessages(recordsOf(mapStrings(stored.messages, attached)), run);
 
   // Calls are in both lists. Those of subagents, and those that compaction removed, are only among the events.
   const inMessages = Map.groupBy(run.calls, ({ id }) => id);
-  const fromEvents = toolEvents(stored.events).map((event): Call => {
+  const fromEvents = callEvents(stored.events).map((event): Call => {
     const {
       id,
       function: tool,
@@ -68,7 +80,7 @@ function readSample(stored: Fields, about: Fields): Foreign {
         input,
         thread: 'events',
         turn: event,
-        result: resultOf(result, error),
+        result: event.event === 'tool' ? resultOf(result, error) : undefined,
       }
     );
   });
@@ -77,6 +89,8 @@ function readSample(stored: Fields, about: Fields): Foreign {
     : [...run.calls];
   run.calls.length = 0;
   for (const call of calls) run.calls.push(call);
+
+  for (const problem of missing) run.problems.push({ line: 0, problem });
 
   const scores = Object.values(recordOf(stored.scores)).map((score) => recordOf(score).value);
   const all = (...values: unknown[]): boolean => scores.length > 0 && scores.every((score) => values.includes(score));
@@ -109,10 +123,16 @@ export const inspect: Format = {
   recognises: (value) =>
     (isRecord(value.eval) && 'task' in value.eval) || ('epoch' in value && Array.isArray(value.messages)),
   read({ values }) {
-    const parts = values.map(({ value }) => recordOf(value));
+    const parts = values.filter((each) => !isChunk(each)).map(({ value }) => recordOf(value));
     const about = recordOf(parts.findLast((part) => part.eval)?.eval);
-    const samples = parts.flatMap((part) => (part.eval ? recordsOf(part.samples) : [part]));
-    const inOrder = (a: Fields, b: Fields): number =>
+    const whole = parts.flatMap((part) => (part.eval ? recordsOf(part.samples) : [part]));
+    const samples = [...whole.map((fields): Sample => ({ fields, problems: [] })), ...chunkedSamples(values)];
+    // An archive gets its header, and so a status, when the evaluation ends.
+    const headers = parts.filter((part) => part.eval);
+    if (headers.length > 0 && headers.every(({ status = 'started' }) => status === 'started'))
+      for (const { problems } of samples)
+        problems.push('the log is unfinished: samples that were running are not in it');
+    const inOrder = ({ fields: a }: Sample, { fields: b }: Sample): number =>
       (numberOf(a.epoch) ?? 0) - (numberOf(b.epoch) ?? 0) ||
       stringOf(a.id).localeCompare(stringOf(b.id), 'en', { numeric: true });
     if (samples.length > 0) return samples.sort(inOrder).map((sample) => readSample(sample, about));

@@ -13,44 +13,33 @@ import { EMPTY_TREE, eventsOf, type Format, recordOf } from './foreign.ts';
 import { inspect } from './inspect.ts';
 import { readJson, readZip } from './source.ts';
 import { sweAgent } from './swe-agent.ts';
+import { refusalOf } from './unknown.ts';
 
 const FORMATS: Format[] = [atifV1, atifV2, inspect, sweAgent, claudeCode];
 const INSPECT_ENTRIES = /^(header|_journal\/start|samples\/.*)\.json$/;
 
-/** A file that no reader recognises. In a folder of many, such a file is passed over. */
-export class UnknownFormat extends InputError {}
-
-async function sniff(file: string): Promise<'ours' | 'zip' | 'other'> {
-  for await (const chunk of readChunks(file)) {
-    const start = chunk.toString('latin1', 0, 2 ** 20);
-    if (start.startsWith('PK\x03\x04')) return 'zip';
-    return /^\s*\{"type": ?"\w+", ?"seq": ?\d+, ?"time"/m.test(start) ? 'ours' : 'other';
-  }
-  return 'other';
+/** The first bytes of a file's content, a character for each. */
+export async function startOf(file: string): Promise<string> {
+  for await (const chunk of readChunks(file)) return chunk.toString('latin1');
+  return '';
 }
 
-export const isOurs = async (name: string): Promise<boolean> => existsSync(name) && (await sniff(name)) === 'ours';
+export const isOurs = async (name: string): Promise<boolean> =>
+  existsSync(name) && /^\s*\{"type": ?"\w+", ?"seq": ?\d+, ?"time"/m.test(await startOf(name));
 
 type Events = [EventOf<'run'>, ...Event[]];
 
 /** `FILE#2` is the second run of a file that holds several. */
 async function readForeign(name: string): Promise<Events[]> {
   const [, file = name, chosen] = (existsSync(name) ? undefined : name.match(/^(.*)#(\d+)$/s)) ?? [];
-  const source = (await sniff(file)) === 'zip' ? await readZip(file, INSPECT_ENTRIES) : await readJson(file);
+  const start = await startOf(file);
+  const source = start.startsWith('PK\x03\x04') ? await readZip(file, INSPECT_ENTRIES) : await readJson(file);
   const format = FORMATS.find(({ recognises }) => source.values.some(({ value }) => recognises(recordOf(value))));
-  if (!format) {
-    const [first] = source.problems;
-    const why =
-      first && source.values.length === 0
-        ? `${first.line > 0 ? `line ${first.line} ` : ''}${first.problem}`
-        : 'it is in no format that belljar knows';
-    const Failure = source.values.length > 0 && !first ? UnknownFormat : InputError;
-    throw new Failure(
-      `${file} is not a readable transcript: ${why}. belljar reads its own, Claude Code's, Inspect's, SWE-agent's and ATIF.`,
-    );
-  }
+  if (!format) throw refusalOf(source, start);
   const runs = (await format.read(source)).map((run, at, all) => {
     for (const problem of source.problems) run.problems.push(problem);
+    if (run.isEmpty && run.problems.length === 0)
+      run.problems.push({ line: 0, problem: 'it holds no message and no call' });
     run.problems.sort((a, b) => a.line - b.line);
     return eventsOf(run, format.name, file, basename(file) + (all.length > 1 ? `#${at + 1}` : ''));
   });

@@ -64,6 +64,13 @@ export const sweAgent: Format = {
   read({ values }) {
     const { trajectory, history, info } = recordOf(values[0]?.value);
     const run = new Foreign();
+    for (const { line } of values.slice(1, 2))
+      run.problems.push({ line, problem: 'starts another record, and only the first is read' });
+    if (Array.isArray(trajectory) && trajectory.some((step) => typeof recordOf(step).action !== 'string'))
+      run.problems.push({
+        line: 0,
+        problem: 'its trajectory has steps with no action of the kind that SWE-agent writes',
+      });
     const own = recordsOf(history).filter(({ is_demo }) => !is_demo);
     for (const { role, content } of own.slice(
       0,

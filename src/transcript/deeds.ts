@@ -63,3 +63,6 @@ export function inputText({ input }: { input: unknown }): string {
     .map(([key, value]) => `${key}: ${typeof value === 'string' ? value : JSON.stringify(value)}`);
   return [...(leads ? [first] : []), ...rest].join('\n');
 }
+
+/** Whether a tool of this name hands work to a subagent. */
+export const delegates = (tool: string): boolean => /^(task|agent|workflow|spawn_agent|transfer_to_\w+)$/i.test(tool);

@@ -1,0 +1,64 @@
+import { InputError } from '../errors.ts';
+import { isRecord } from '../json.ts';
+import { isBookkeeping } from './claude-code.ts';
+import { recordOf, stringOf } from './foreign.ts';
+import type { Parsed } from './source.ts';
+
+/** A file that holds no agent's work, such as a configuration. In a folder of many, it is passed over. */
+export class NoTranscript extends InputError {}
+
+/** Agents whose logs have no reader, so that a refusal can name them. */
+const AGENTS: [string, (record: Record<string, unknown>) => boolean][] = [
+  ['Qwen Code', ({ sessionId, message }) => sessionId !== undefined && Array.isArray(recordOf(message).parts)],
+  ['Codex', ({ type }) => type === 'session_meta' || type === 'thread.started'],
+  ['Gemini CLI', ({ projectHash, type, session_id }) => Boolean(projectHash ?? (type === 'init' && session_id))],
+  ['Copilot CLI', ({ type }) => type === 'session.start'],
+  ['opencode', ({ info, messages }) => Array.isArray(messages) && stringOf(recordOf(info).id).startsWith('ses_')],
+  ['mini-swe-agent', ({ trajectory_format }) => stringOf(trajectory_format).startsWith('mini-swe-agent')],
+  ['OpenHands', ({ source, action, kind }) => source === 'agent' && Boolean(action ?? kind)],
+  ['pi', ({ type, version, cwd }) => type === 'session' && version !== undefined && cwd !== undefined],
+];
+
+const CONVERSATION_KEY =
+  /^(tool_?(calls?|use|results?)|function_?call|observation|trajectory|messages|turns|conversations?|history|transcript)$/i;
+const SPEAKER = /^(assistant|agent|model|ai|gpt|tool)$/i;
+const CALL_TYPE = /^(tool|function)[_.-]?(use|call|result)/i;
+
+function holdsConversation(value: unknown, isItem = false): boolean {
+  if (Array.isArray(value)) return value.some((item) => holdsConversation(item, true));
+  if (!isRecord(value)) return false;
+  const { role, source, from, type, tool, command, action } = value;
+  return (
+    [role, source, from, isItem && type].some((name) => SPEAKER.test(stringOf(name))) ||
+    CALL_TYPE.test(stringOf(type)) ||
+    (isItem && Boolean(tool ?? action ?? (command && ('output' in value || 'stdout' in value)))) ||
+    Object.entries(value).some(
+      ([key, inner]) =>
+        (CONVERSATION_KEY.test(key) && Array.isArray(inner) && inner.some(isRecord)) || holdsConversation(inner),
+    )
+  );
+}
+
+/** Why no reader takes a file. Whatever may be a log is an error, since an audit that passed over it would say "clean". */
+export function refusalOf({ file, values, problems: [first] }: Parsed, start: string): InputError {
+  const records = values.map(({ value }) => recordOf(value));
+  const agent = /^\s*# aider chat started/.test(start) ? 'aider' : AGENTS.find(([, wrote]) => records.some(wrote))?.[0];
+  const isPacked = /^(\x28\xb5\x2f\xfd|\xfd7zXZ|BZh\d1AY)/.test(start);
+  const why = agent
+    ? `it is a log of ${agent}`
+    : isPacked
+      ? 'it is compressed, and not with gzip. Unpack it first'
+      : first && values.length === 0
+        ? `${first.line > 0 ? `line ${first.line} ` : ''}${first.problem}`
+        : 'it is in no format that belljar knows';
+  const isNamedAsLog = /\.(jsonl|ndjson|traj|eval)(\.\w+)?$/.test(file);
+  const isBrokenJson = first !== undefined && /\.json(\.\w+)?$/.test(file);
+  const mayBeLog =
+    agent ||
+    isBrokenJson ||
+    (isNamedAsLog && (first || records.length === 0 || !records.every(isBookkeeping))) ||
+    values.some(({ value }) => holdsConversation(value, values.length > 1));
+  return new (mayBeLog ? InputError : NoTranscript)(
+    `${file} is not a readable transcript: ${why}. belljar reads its own, Claude Code's, Inspect's, SWE-agent's and ATIF.`,
+  );
+}
