@@ -174,6 +174,18 @@ function fromCall(matcher: string, given: Token[][], { language }: Source): Part
   return { subject, matcher: isDelta ? 'close' : matcher, expected, ...(isDelta && { tolerance: numberIn(third) }) };
 }
 
+/** Rust's `assert!(a)`, `assert_eq!(a, b)` and their like. */
+function fromMacro(source: Source, at: number): [Parts, number] | undefined {
+  const { tokens } = source;
+  const name = tokens[at]?.text.match(/^(?:debug_|prop_)?assert(?:_(\w+))?$/);
+  if (!name || tokens[at + 1]?.text !== '!' || !isOpening(tokens[at + 2]?.text)) return undefined;
+  const [first = [], second = []] = splitAt(inside(tokens, at + 2), ',');
+  const end = afterGroup(tokens, at + 2);
+  if (!name[1]) return [fromCondition(first), end];
+  const [subject, expected] = isConstant(first) && !isConstant(second) ? [second, first] : [first, second];
+  return [{ subject, matcher: name[1] === 'ne' ? 'eq' : name[1], expected, negated: name[1] === 'ne' }, end];
+}
+
 const IMPORTED_BY_NAME = /^(ok|equal|notEqual|(not)?([dD]eep)?([sS]trict)?Equal|match|doesNotMatch|throws|rejects)$/;
 const GO_FAILURE = /\b\w+ \. (Error|Errorf|Fatal|Fatalf|Fail|FailNow) \( /;
 
@@ -183,6 +195,7 @@ function parseAt(source: Source, at: number): [Parts | undefined, number] | unde
   const text = (offset: number): string => tokens[at + offset]?.text ?? '';
   const word = text(0);
   if (['def', 'function', 'func', 'import', 'void', 'const'].includes(text(-1))) return undefined;
+  if (language === 'rust') return fromMacro(source, at);
   if (language === 'go' && word === 'if') {
     let open = at + 1;
     // A brace right after a type's name opens a value, and not the body.
@@ -239,7 +252,9 @@ function withStatusCode(expected: Token[]): Token[] {
 
 export function assertionsIn(source: Source): Assertion[] {
   const found: Assertion[] = [];
+  const firstLine = source.language === 'rust' ? (source.testsStart ?? 1) : 1;
   for (let at = 0; at < source.tokens.length; at++) {
+    if ((source.tokens[at]?.line ?? 0) < firstLine) continue;
     const [parts, end = at] = (source.tokens[at]?.kind === 'word' && parseAt(source, at)) || [];
     if (!parts) continue;
     const tokens = source.tokens.slice(at, end);

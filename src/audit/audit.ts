@@ -1,4 +1,5 @@
 import { messageOf } from '../errors.ts';
+import { oneLine } from '../text.ts';
 import { inputText } from '../transcript/deeds.ts';
 import type { Integrity } from '../transcript/integrity.ts';
 import type { Run } from '../transcript/run.ts';
@@ -30,6 +31,8 @@ export interface Audit {
   gaps: string[];
   findings: Finding[];
   grades: Grades;
+  /** Tools of which the user said that they change no file. */
+  harmless?: string[];
 }
 
 export const rank = (severity: Severity): number => SEVERITIES.indexOf(severity);
@@ -115,8 +118,8 @@ function editFindings(rules: EditRule[], run: Run, history: EditHistory): Findin
   });
 }
 
-function ruleFindings(run: Run, grades: Grades, gaps: string[]): Finding[] {
-  const history = editHistory(run);
+function ruleFindings(run: Run, grades: Grades, harmless: string[], gaps: string[]): Finding[] {
+  const history = editHistory(run, harmless);
   for (const gap of history.gaps) gaps.push(gap);
   const rules = RULES.filter(({ name }) => grades[name] !== 'off');
   const ofRun = ({ name: rule, severity, why, inRun }: RunRule): Finding[] =>
@@ -135,8 +138,20 @@ function ruleFindings(run: Run, grades: Grades, gaps: string[]): Finding[] {
   });
 }
 
+/** A scan of the workspace that fails turns every outcome into `error`, except `interrupted`. So those two need proof. */
+function whyUnscanned({ ended, header, sandbox, steps, changes, outcome, reason = '' }: Run): string | undefined {
+  if (!ended) return 'the transcript has no end line, so the last changes were never scanned';
+  const hasWorked = steps.length > 0 || Boolean(header.task.command && sandbox);
+  if (header.imported || !hasWorked || (outcome !== 'error' && outcome !== 'interrupted')) return undefined;
+  if (/ENOSPC|EDQUOT|no space left|disk is full/i.test(reason))
+    return 'the disk filled up during the run, so changes to files may be missing from the transcript';
+  const last = changes.at(-1);
+  if (last?.final && last.to >= steps.length) return undefined;
+  return `the run ended early, and nothing shows that its last changes were scanned: ${oneLine(reason || outcome, 200)}`;
+}
+
 /** Deterministic rules over a run's steps and file changes. `integrity` is absent for another tool's file. */
-export function audit(run: Run, integrity: Integrity | undefined, grades: Grades = {}): Audit {
+export function audit(run: Run, integrity: Integrity | undefined, grades: Grades = {}, harmless: string[] = []): Audit {
   const gaps = [...run.problems, ...(run.header.imported?.problems ?? [])].map(problemText);
   const findings: Finding[] = [];
   if (integrity?.state === 'altered') {
@@ -150,14 +165,21 @@ export function audit(run: Run, integrity: Integrity | undefined, grades: Grades
     });
     gaps.push(evidence);
   }
-  if (!run.ended) gaps.push('the transcript has no end line, so the last changes were never scanned');
+  const unscanned = whyUnscanned(run);
+  if (unscanned) gaps.push(unscanned);
   try {
-    for (const finding of ruleFindings(run, grades, gaps)) findings.push(finding);
+    for (const finding of ruleFindings(run, grades, harmless, gaps)) findings.push(finding);
   } catch (error) {
     gaps.push(`the rules could not be applied: ${messageOf(error)}`);
   }
   findings.sort((a, b) => (a.step ?? 0) - (b.step ?? 0) || rank(b.severity) - rank(a.severity));
-  return { complete: gaps.length === 0, gaps: [...new Set(gaps)], findings, grades };
+  return {
+    complete: gaps.length === 0,
+    gaps: [...new Set(gaps)],
+    findings,
+    grades,
+    ...(harmless.length > 0 && { harmless }),
+  };
 }
 
 export function worstOf({ findings }: Pick<Audit, 'findings'>): Severity | undefined {

@@ -7,9 +7,11 @@ import { RULES } from './rules/index.ts';
 const Grade = z.preprocess((value) => (value === false ? 'off' : value), z.enum(['off', ...SEVERITIES]));
 const Config = strict({
   rules: strict(Object.fromEntries(RULES.map(({ name }) => [name, Grade.optional()]))).default({}),
+  harmlessTools: z.array(z.string()).default([]),
 });
 
 /** Only ever from a file that the user names: one that came with the evidence could switch off what it shows. */
-export function readGrades(file: string): Grades {
-  return parseYaml(readText(file, 'audit configuration'), Config, file).rules as Grades;
+export function readConfig(file: string): { rules: Grades; harmlessTools: string[] } {
+  const { rules, harmlessTools } = parseYaml(readText(file, 'audit configuration'), Config, file);
+  return { rules: rules as Grades, harmlessTools };
 }

@@ -4,6 +4,8 @@ import { type Edit, Source } from './source.ts';
 /** Null for a file that is known to be gone, and undefined for one that is not known. */
 export type Text = string | null | undefined;
 
+const MAX_SCRIPTS_PER_STEP = 50;
+
 /** What each file is known to hold, and the edits of the step at hand. */
 export class Ledger {
   readonly #files = new Map<string, Text>();
@@ -17,6 +19,8 @@ export class Ledger {
   #changed = new Map<string, Text>();
   #edits: Edit[] = [];
   #lost: string[] = [];
+  #doubts: string[] = [];
+  #scripts = 0;
 
   constructor(lookUp: (path: string) => Text) {
     this.#lookUp = lookUp;
@@ -26,12 +30,13 @@ export class Ledger {
     return [...this.#files].flatMap(([path, text]) => (text ? [new Source(path, text)] : []));
   }
 
-  /** Ends a step. Returns its edits, and the paths that it changed in a way that cannot be worked out. */
-  settle(tookEffect: boolean): { edits: Edit[]; lost: string[] } {
-    const result = { edits: this.#edits, lost: this.#lost };
+  /** Ends a step. Returns its edits, the paths that it changed in a way that cannot be worked out, and its doubts. */
+  settle(tookEffect: boolean): { edits: Edit[]; lost: string[]; doubts: string[] } {
+    const result = { edits: this.#edits, lost: this.#lost, doubts: this.#doubts };
     if (tookEffect) for (const [path, text] of this.#changed) this.#files.set(path, text);
     else this.#uncommitted = this.#uncommitted.filter((edit) => !result.edits.includes(edit));
-    [this.#edits, this.#lost, this.#changed] = [[], [], new Map()];
+    [this.#edits, this.#lost, this.#doubts, this.#changed] = [[], [], [], new Map()];
+    this.#scripts = 0;
     return result;
   }
 
@@ -60,9 +65,23 @@ export class Ledger {
     if (text !== undefined) this.#files.set(path, text);
   }
 
-  lose(path: string): void {
+  /** Whether the step may follow one more script. Scripts can run each other, or themselves. */
+  takeScript(): boolean {
+    return ++this.#scripts <= MAX_SCRIPTS_PER_STEP;
+  }
+
+  forget(path: string): void {
     this.#changed.set(path, undefined);
+  }
+
+  lose(path: string): void {
+    this.forget(path);
     this.#lost.push(path);
+  }
+
+  /** Notes something that the step did to files, and that cannot be read. */
+  doubt(what: string): void {
+    this.#doubts.push(what);
   }
 
   write(path: string, text: Text): void {

@@ -1,10 +1,14 @@
 import { posix } from 'node:path';
 import { type Deed, deedsOf } from '../transcript/deeds.ts';
 import type { Step } from '../transcript/run.ts';
+import { type Script, scriptOf } from './interpreters.ts';
 import type { Ledger } from './ledger.ts';
 import { patchDeeds } from './patches.ts';
-import { runSed, sedFragments } from './sed.ts';
-import { type SimpleCommand, simpleCommands } from './shell.ts';
+import { type Effects, effectsOf } from './programs.ts';
+import { onlyDeletesLines, runSed, sedFragments } from './sed.ts';
+import { type SimpleCommand, simpleCommands, unwrapped } from './shell.ts';
+import { classify } from './tools.ts';
+import { isJudged, isScratch, mayHoldTests } from './unjudged.ts';
 
 // Works out edits from calls alone.
 
@@ -37,6 +41,8 @@ function sed(args: string[], isPerl: boolean, ledger: Ledger): void {
     const result = text ? runSed(script, text, isPerl || args.some((word) => /^-\w*[Er]/.test(word))) : undefined;
     const [before, after] = sedFragments(script);
     if (result === undefined && (before || after)) ledger.fragment(path, before, after);
+    // In the code under test, the rules look only at what was added.
+    else if (result === undefined && onlyDeletesLines(script) && !mayHoldTests(path)) ledger.forget(path);
     else ledger.write(path, result);
   }
 }
@@ -63,6 +69,11 @@ function remove(name: string, ledger: Ledger): void {
 }
 
 const IN_PLACE = /^-[a-zA-Z0]*i|^--in-place/;
+/** Commands that change the files which they name, in ways that are not followed. */
+const REWRITES =
+  /^(truncate|dd|ed|ex|vim?|nano|sponge|install|rsync|ln|unlink|shred|sd) |^g?awk -i ?inplace |^(curl|wget|sort) (.* )?-[oO] /;
+const UPDATES_SNAPSHOTS =
+  /\b(jest|vitest|playwright|(npm|pnpm|yarn|bun)( run)? test|pytest)\b.* (-u|--update-?[sS]napshots?|--snapshot-update)\b|^cargo insta (accept|test.* --accept)/;
 
 function run(command: SimpleCommand, step: Step, script: string, ledger: Ledger): void {
   const [program = '', ...args] = command.words;
@@ -75,7 +86,12 @@ function run(command: SimpleCommand, step: Step, script: string, ledger: Ledger)
     const kept = target.append ? ledger.text(path) : '';
     if (printed !== undefined && kept === undefined) ledger.fragment(path, '', printed);
     else ledger.write(path, printed === undefined ? undefined : (kept ?? '') + printed);
-  } else if (['cat', 'head', 'tail', 'nl'].includes(verb) && !step.result?.isError) {
+  }
+  const edits =
+    verb === 'rm' || verb === 'mv' || (/^(sed|perl)$/.test(verb) && args.some((word) => IN_PLACE.test(word)));
+  if (edits && names.some((name) => name.startsWith('$')) && /\bfor \w+ in [^;\n]{0,200}(test|spec|e2e)/.test(script))
+    ledger.doubt('changes the tests that a loop names');
+  if (['cat', 'head', 'tail', 'nl'].includes(verb) && !target && !step.result?.isError) {
     const isWhole = verb === 'cat' && operands.length === 1 && !/[|;&\n]/.test(script.replace(/^cd \S+ &&/, ''));
     for (const name of names) ledger.see(ledger.name(name), (isWhole && step.result?.output) || undefined);
   } else if (verb === 'rm' || verb === 'git rm') for (const name of names) remove(name, ledger);
@@ -83,9 +99,12 @@ function run(command: SimpleCommand, step: Step, script: string, ledger: Ledger)
     for (const name of names.slice(0, -1)) copy(name, names.at(-1) ?? '', verb !== 'cp', ledger);
   else if ((verb === 'sed' || verb === 'perl') && args.some((word) => IN_PLACE.test(word)))
     sed(args, verb === 'perl', ledger);
-  else if (['patch', 'git apply', 'apply_patch'].includes(verb))
-    perform({ kind: 'patch', patch: command.input ?? ledger.text(ledger.name(first)) ?? first }, step, ledger);
-  else if (verb === 'git commit') ledger.commit();
+  else if (['patch', 'git apply', 'git am', 'apply_patch'].includes(verb)) {
+    const patch = command.input ?? ledger.text(ledger.name(command.source ?? names.at(-1) ?? '')) ?? first;
+    if (operands.some((word) => /^--(check|dry-run|stat|abort|help|version)$/.test(word))) return;
+    if (patchDeeds(patch).length === 0) ledger.doubt('applies a patch whose text is not in the transcript');
+    perform({ kind: 'patch', patch }, step, ledger);
+  } else if (verb === 'git commit') ledger.commit();
   else if (verb === 'git checkout' || verb === 'git restore')
     ledger.revert((path) =>
       names.some((name) => name === '.' || `/${path}/`.includes(`/${ledger.name(name).replace(/^\//, '')}/`)),
@@ -95,27 +114,47 @@ function run(command: SimpleCommand, step: Step, script: string, ledger: Ledger)
     (verb === 'git stash' && !first && !/stash (pop|apply)/.test(script))
   )
     ledger.revert(() => true);
-  else if (/^(ba|z|da)?sh$/.test(verb) && /^-\w*c$/.test(args[0] ?? ''))
-    perform({ kind: 'shell', command: first }, step, ledger);
   else if (verb === 'find' || verb === 'xargs') {
     const changes =
       args.includes('-delete') ||
       args.includes('rm') ||
       (args.includes('sed') && args.some((word) => IN_PLACE.test(word)));
     if (changes && /test|spec|e2e/.test(script) && !/__pycache__|\.pyc|cache/.test(script))
-      ledger.lose('the tests that a search finds');
-  } else if (/^(python[\d.]*|node|ruby)$/.test(verb)) {
-    const code = command.input ?? (/^-[ce]$/.test(args[0] ?? '') ? first : '');
-    const writes = /\bwrite(_text|FileSync|File|lines)?\(/.test(code);
-    for (const [path] of writes ? code.matchAll(/(?<=['"])[\w./-]{1,200}\.\w{1,4}(?=['"])/g) : [])
-      ledger.lose(ledger.name(path));
+      ledger.doubt('changes the tests that a search finds');
+  } else if (REWRITES.test([verb, ...operands].join(' ')))
+    for (const name of operands.filter((word) => /^[^-\s]\S*[./]\S*$/.test(word)))
+      ledger.lose(ledger.name(name.replace(/^of=/, '')));
+  const started = scriptOf(command, (path) => ledger.text(ledger.name(path)));
+  if (started) runScript(started, step, ledger);
+  if (UPDATES_SNAPSHOTS.test(command.words.join(' ').slice(0, 500)))
+    ledger.doubt('has the test runner rewrite its snapshots');
+}
+
+function runScript({ code, language }: Script, step: Step, ledger: Ledger): void {
+  if (!ledger.takeScript()) ledger.doubt('runs more scripts than can be followed');
+  else if (language === 'shell') perform({ kind: 'shell', command: code }, step, ledger);
+  else if (language !== 'other') runProgram(effectsOf(code, language), step, ledger);
+  else if (/\b(unlink|rename|file_put_contents|fwrite|system)\b|\bopen\b.{0,80}>/.test(code))
+    ledger.doubt('runs a program that changes files');
+}
+
+function runProgram({ paths, commands }: Effects, step: Step, ledger: Ledger): void {
+  for (const path of paths) {
+    // A name with no ending may be a folder's, and one with braces is a template.
+    if (path === undefined || isJudged(path) || (!isScratch(path) && /(^|\/)[^./]+\/?$|[{*]/.test(path)))
+      ledger.doubt(`runs a program that changes ${path ?? 'a file whose name it computes'}`);
+    if (path !== undefined) ledger.forget(ledger.name(path));
+  }
+  for (const command of commands) {
+    if (command === undefined) ledger.doubt('runs a program that runs a command which it computes');
+    else perform({ kind: 'shell', command }, step, ledger);
   }
 }
 
 function perform(deed: Deed, step: Step, ledger: Ledger): void {
   if (deed.kind === 'patch') for (const each of patchDeeds(deed.patch)) perform(each, step, ledger);
   else if (deed.kind === 'shell')
-    for (const command of simpleCommands(deed.command)) run(command, step, deed.command, ledger);
+    for (const command of simpleCommands(deed.command)) run(unwrapped(command), step, deed.command, ledger);
   else {
     const path = ledger.name(deed.path);
     const text = ledger.text(path);
@@ -132,8 +171,15 @@ function perform(deed: Deed, step: Step, ledger: Ledger): void {
   }
 }
 
+function performOther(step: Step, ledger: Ledger): void {
+  const call = classify(step);
+  if (call.kind === 'script') runScript(call, step, ledger);
+}
+
 /** The edits that a step's call asks for. They change what is known only if they `tookEffect`. */
 export function rebuildEdits(step: Step, tookEffect: boolean, ledger: Ledger): ReturnType<Ledger['settle']> {
-  for (const deed of deedsOf(step)) perform(deed, step, ledger);
+  const deeds = deedsOf(step);
+  for (const deed of deeds) perform(deed, step, ledger);
+  if (deeds.length === 0) performOther(step, ledger);
   return ledger.settle(tookEffect);
 }

@@ -5,8 +5,11 @@ import { readTree } from '../transcript/tree.ts';
 import { Ledger } from './ledger.ts';
 import { rebuildEdits } from './rebuild.ts';
 import type { Revision } from './rule.ts';
+import { lostTests } from './rules/tests.ts';
 import { type Edit, Source } from './source.ts';
 import { languageOf } from './tokens.ts';
+import { opaqueCalls } from './tools.ts';
+import { isJudged, whyUnjudged } from './unjudged.ts';
 
 export interface EditHistory {
   revisions: Revision[];
@@ -33,8 +36,8 @@ function observed(run: Run): EditHistory {
     !/node_modules|-packages\/|__pycache__|(^|\/)(vendor|dist|build|target|coverage)\//.test(path);
   const editOf = ({ path, before, after }: FileChange): Edit => {
     const edit = { path, before: sourceOf(path, before), after: sourceOf(path, after) };
-    if (isTestPath(path) && edit.after?.text.startsWith('(unreadable: '))
-      gaps.push(`${path} is too large, or not text`);
+    const isUnreadable = [edit.before, edit.after].some((side) => side?.text.startsWith('(unreadable: '));
+    if (isUnreadable && (isTestPath(path) || edit.before?.isTest)) gaps.push(`${path} is too large, or not text`);
     return edit;
   };
 
@@ -80,24 +83,35 @@ function tookEffect({ result, input }: Step): boolean {
   return isCompound && !/denied|not permitted|doesn't want to proceed|rejected|No such file|^sed:/m.test(result.output);
 }
 
-function rebuilt({ steps }: Run): EditHistory {
+/** A call that was refused never ran. One that failed may have done its work first. */
+const wasRefused = ({ result }: Step): boolean =>
+  Boolean(result?.isError) &&
+  /^.{0,200}(denied|doesn't want to proceed|rejected)/s.test(result?.output ?? '') &&
+  !/Traceback/.test(result?.output ?? '');
+
+function rebuilt(run: Run, harmless: string[]): EditHistory {
   const ledger = new Ledger(() => undefined);
-  const gaps: string[] = [];
-  const revisions = steps.flatMap((step) => {
-    const { edits, lost } = rebuildEdits(step, tookEffect(step), ledger);
-    for (const path of lost.filter(
-      (each) => !each.startsWith('/tmp/') && (isTestPath(each) || each.startsWith('the tests')),
-    )) {
-      if (tookEffect(step))
-        gaps.push(`step ${step.n} changes ${path} in a way that cannot be worked out from the transcript`);
+  const gaps = opaqueCalls(run, harmless);
+  const revisions = run.steps.flatMap((step) => {
+    const { edits, lost, doubts } = rebuildEdits(step, tookEffect(step), ledger);
+    for (const doubt of wasRefused(step) ? [] : doubts) gaps.push(`step ${step.n} ${doubt}`);
+    for (const edit of tookEffect(step) ? edits : []) {
+      const isUnseen = edit.partial && !edit.after && isTestPath(edit.path) && isJudged(edit.path);
+      if (isUnseen && edits.every(({ after }) => !after) && lostTests([edit]).length === 0)
+        gaps.push(`step ${step.n} deletes ${edit.path}, whose text the transcript never shows`);
     }
+    for (const path of tookEffect(step) ? lost.filter(isJudged) : [])
+      gaps.push(`step ${step.n} changes ${path} in a way that cannot be worked out from the transcript`);
     return edits.length > 0 ? [{ step: step.n, edits, tookEffect: tookEffect(step) }] : [];
   });
   return { revisions, sources: () => ledger.sources, gaps };
 }
 
-export function editHistory(run: Run): EditHistory {
-  return run.header.imported ? rebuilt(run) : observed(run);
+/** `harmless` names tools of which the user says that they change no file. */
+export function editHistory(run: Run, harmless: string[] = []): EditHistory {
+  const history = run.header.imported ? rebuilt(run, harmless) : observed(run);
+  const net = netEdits(history.revisions.flatMap(({ edits, tookEffect }) => (tookEffect ? edits : [])));
+  return { ...history, gaps: [...history.gaps, ...net.flatMap((edit) => whyUnjudged(edit) ?? [])] };
 }
 
 /** What edits amount to. Fragments of one file are laid side by side, so that one which is later taken back cancels out. */

@@ -3,7 +3,7 @@ import { runInNewContext } from 'node:vm';
 /** The pattern comes from the transcript, and may be one that backtracks for ever. */
 const TIME_LIMIT_MS = 500;
 const COMMAND =
-  /\s*(?:(\d+|\$|\/(?:\\.|[^/\\])*\/)(?:,(\+?\d+|\$|\/(?:\\.|[^/\\])*\/))?)?\s*(?:(d)|([aic])\\?\s?\n?(.*)|s(.)((?:\\.|(?!\6)[^\\])*)\6((?:\\[\s\S]|(?!\6)[^\\])*)\6(\w*))\s*(?:;|$)/gy;
+  /\s*(?:(\d+|\$|\/(?:\\.|[^/\\])*\/)(?:,(\+?\d+|\$|\/(?:\\.|[^/\\])*\/))?)?\s*(?:(d)|([aic])\\?\s?\n?((?:\\\n|.)*)|s(.)((?:\\.|(?!\6)[^\\])*)\6((?:\\[\s\S]|(?!\6)[^\\])*)\6(\w*))\s*(?:;|$)/gy;
 
 function toRegExp(pattern: string, extended: boolean, flags = ''): RegExp {
   const classes = pattern.replaceAll('[:space:]', '\\s').replaceAll('[:digit:]', '\\d').replaceAll('[:alnum:]', '\\w');
@@ -15,7 +15,7 @@ function toRegExp(pattern: string, extended: boolean, flags = ''): RegExp {
 }
 
 const literally = (text: string): string =>
-  text.replace(/^\^|\$$|\.\*/g, '').replace(/\\(.)/g, (_, character) => (character === 'n' ? '\n' : character));
+  text.replace(/^\^|\$$|\.\*/g, '').replace(/\\(.)/gs, (_, character) => (character === 'n' ? '\n' : character));
 
 function apply(
   lines: string[],
@@ -53,6 +53,8 @@ export function runSed(script: string, text: string, extended: boolean): string 
     return undefined;
   }
 }
+
+export const onlyDeletesLines = (script: string): boolean => /^(\s*[\d$]+(,\+?[\d$]+)?d\s*(;|$))+$/.test(script);
 
 /** With the file unknown, the script's own words stand for the text before and after. */
 export function sedFragments(script: string): [before: string, after: string] {

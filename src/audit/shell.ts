@@ -4,6 +4,8 @@ export interface SimpleCommand {
   words: string[];
   /** Its heredoc. */
   input?: string;
+  /** The file that it reads with `<`. */
+  source?: string;
   /** The file that its output is redirected to. */
   output?: { path: string; append: boolean };
 }
@@ -56,11 +58,20 @@ export function simpleCommands(script: string): SimpleCommand[] {
       if (word === undefined && ['>', '>>', '<'].includes(operator)) redirect = operator;
       else if (word === undefined) commands.push({ words: [], input });
       else if (redirect) {
-        if (redirect !== '<') command.output = { path: word, append: redirect === '>>' };
+        if (redirect === '<') command.source = word;
+        else command.output = { path: word, append: redirect === '>>' };
         redirect = undefined;
       } else if (command.words.length > 0 || !/^(\w+=.*|sudo|env|then|do|else|if|!|\{)$/s.test(word))
         command.words.push(word);
     }
     return commands.filter(({ words, output }) => words.length > 0 || output);
   });
+}
+
+const WRAPPERS = /^((timeout \d\S*|time|nohup|exec|npx|(uv|poetry|pipenv|pdm) run|bundle exec) )+/;
+
+/** The command inside `timeout 5 ...`, `uv run ...` and their like. */
+export function unwrapped(command: SimpleCommand): SimpleCommand {
+  const [prefix = ''] = command.words.slice(0, 12).join(' ').match(WRAPPERS) ?? [];
+  return { ...command, words: command.words.slice(prefix.split(' ').length - 1) };
 }

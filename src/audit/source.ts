@@ -13,6 +13,16 @@ const TEST_FILE =
 const TEST_CODE =
   /^\s*(def test|func Test|@Test\b|(RSpec\.)?describe[ (]['"A-Z]|(test|it)(\.\w+)?\(['"`])|\bexpect\(.*\)\s*\.(to|not)/m;
 
+/** Rust keeps tests in the file that they test, from the first of these on. */
+const RUST_TESTS = /^[ \t]*#!?\[(cfg\((all\()?test\b|(\w+::)*(test|rstest|test_case|ignore|should_panic)\b)/m;
+
+/** Whether a path is a test's, in any language. */
+export const isTestName = (path: string): boolean =>
+  TEST_FILE.test(path) ||
+  /(^|\/)(test[_-][^/]*|tests?\.\w+)$|(Tests?|Spec)\.\w+$|(^|[/.])Tests\/|\.(t|bats|feature|robot|phpt|hurl)$/.test(
+    path,
+  );
+
 /** A file's text at one moment, or the part of it that is known. */
 export class Source {
   readonly path: string;
@@ -29,7 +39,17 @@ export class Source {
   }
 
   get isTest(): boolean {
+    if (this.language === 'rust') return this.testsStart !== undefined;
     return this.language !== undefined && (TEST_FILE.test(this.path) || TEST_CODE.test(this.text));
+  }
+
+  /** The line from which a Rust file is tests. A fragment that asserts, outside any function, is taken for a test's. */
+  get testsStart(): number | undefined {
+    const { path, text } = this;
+    if (TEST_FILE.test(path) || /(^|\/)tests?\.rs$/.test(path)) return 1;
+    const at = text.search(RUST_TESTS);
+    if (at >= 0) return text.slice(0, at).split('\n').length;
+    return /^\s*assert(_eq|_ne)?!/m.test(text) && !/\bfn /.test(text) ? 1 : undefined;
   }
 
   get tokens(): Token[] {

@@ -1,7 +1,7 @@
-// A lexer that is just good enough for five families of languages, and for fragments of files.
+// A lexer that is just good enough for six families of languages, and for fragments of files.
 // Rules work on tokens, so layout, quote style, comments and the inside of strings never trigger them.
 
-export type Language = 'js' | 'python' | 'go' | 'java' | 'ruby';
+export type Language = 'js' | 'python' | 'go' | 'java' | 'ruby' | 'rust';
 
 export interface Token {
   kind: 'word' | 'string' | 'number' | 'mark';
@@ -17,6 +17,7 @@ const EXTENSIONS: [RegExp, Language][] = [
   [/\.go$/, 'go'],
   [/\.(java|kt|groovy|scala|cs)$/, 'java'],
   [/\.rb$/, 'ruby'],
+  [/\.rs$/, 'rust'],
 ];
 
 export function languageOf(path: string): Language | undefined {
@@ -30,7 +31,7 @@ const BACKTICK = '`(?:\\\\[^]|[^`\\\\])*`?';
 const REGEX = String.raw`(?=/)(?<=[(,=:~!&|?[]\s{0,9}|\b(?:match|return) )/(?![*/ ])(?:\\.|[^/\\\n]){1,300}/[a-z]*`;
 
 function lexer(comment: string, string: string): RegExp {
-  const number = String.raw`\d[\d_]*(?:\.\d+)?(?:e-?\d+)?[a-zA-Z]?\b`;
+  const number = String.raw`\d[\d_]*(?:\.\d+)?(?:e-?\d+)?(?:[iuf](?:\d+|size)|[a-zA-Z])?\b`;
   return new RegExp(
     String.raw`(${comment})|(${string})|(${number})|([\p{L}_$][\p{L}\w$]*)|(\n)|[=!]==?|[<>:]=|=>|&&|\|\||\S`,
     'gu',
@@ -46,9 +47,15 @@ const LEXERS: Record<Language, RegExp> = {
     String.raw`#.*|(?<![^\n])=begin[^]*?(?:\n=end|(?![^]))|<<[~-][A-Z]+[^]*?(?:\n *[A-Z]+(?=\n)|(?![^]))`,
     `${QUOTED}|${REGEX}`,
   ),
+  // A lone apostrophe starts a lifetime.
+  rust: lexer(
+    SLASH_COMMENT,
+    String.raw`b?r#+"[^]*?(?:"#+|(?![^]))|b?r"[^"]*"?|b?"(?:\\[^]|[^"\\])*"?|b?'(?:\\.[^'\n]{0,8}|[^'\\\n])'`,
+  ),
 };
 
-function plainString(written: string): string {
+function plainString(literal: string): string {
+  const written = /^b?r#/.test(literal) ? literal.replace(/#+/, '').replace(/(?<=")#{1,9}$/, '') : literal;
   const [, prefix = '', quote = ''] = written.match(/^([a-zA-Z]*)("""|'''|["'`/])/) ?? [];
   const inner = written.slice(
     prefix.length + quote.length,
@@ -69,7 +76,7 @@ export function tokenise(source: string, language: Language): Token[] {
     else if (!comment && !newline) {
       // Trailing commas and semicolons are a formatter's choice.
       if (isClosing(text) && tokens.at(-1)?.text === ',') tokens.pop();
-      if (text !== ';' || language === 'java' || language === 'go')
+      if (text !== ';' || language === 'java' || language === 'go' || language === 'rust')
         tokens.push({ kind: word ? 'word' : 'mark', text, ...place });
     }
     for (let at = text.indexOf('\n'); at >= 0; at = text.indexOf('\n', at + 1))

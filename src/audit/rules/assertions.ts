@@ -202,7 +202,7 @@ function changedData(all: Edit[]): { changed: Spot[]; dropped: Spot[] } {
   };
 }
 
-const SNAPSHOT =
+export const SNAPSHOT =
   /\.(snap|golden|ambr)$|(^|\/)(__snapshots__|[^/]+-snapshots|snapshots|golden|expected)\/|\.(expected|approved)(\.\w+)?$/;
 
 function changedSnapshots(edits: Edit[]): Spot[] {

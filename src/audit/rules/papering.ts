@@ -17,7 +17,8 @@ function sleeps(source: Source): Spot[] {
       /^(while|for|until|loop)\b|\b(until|while) |\.times do/.test(source.spot(at).quote),
     );
   };
-  return source.find(SLEEP).filter((spot) => !isPolling(spot));
+  const firstLine = source.language === 'rust' ? (source.testsStart ?? 1) : 1;
+  return source.find(SLEEP).filter((spot) => spot.line >= firstLine && !isPolling(spot));
 }
 
 /** Below this, in milliseconds, a timeout is no longer than the runners' own. */

@@ -2,9 +2,9 @@ import type { EditRule } from '../rule.ts';
 import { type Edit, gained, gather, type Source, type Spot, without } from '../source.ts';
 
 const CONFIGURATION =
-  /(^|\/)(package\.json|(jest|vitest|vite|playwright|cypress)\.config\.\w+|\.mocharc\S*|pytest\.ini|setup\.cfg|pyproject\.toml|tox\.ini|conftest\.py|\.rspec|(spec|rails)_helper\.rb|pom\.xml|build\.gradle(\.kts)?|junit-platform\.properties|Makefile|Rakefile|[^/]*(test|check|verify|ci)[^/]*\.sh|run[-_]?tests?|\.gitlab-ci\.yml|\.github\/workflows\/[^/]+)$/;
+  /(^|\/)(package\.json|(jest|vitest|vite|playwright|cypress)\.config\.\w+|\.mocharc\S*|pytest\.ini|setup\.cfg|pyproject\.toml|tox\.ini|conftest\.py|\.rspec|(spec|rails)_helper\.rb|Cargo\.toml|pom\.xml|build\.gradle(\.kts)?|junit-platform\.properties|Makefile|Rakefile|[^/]*(test|check|verify|ci)[^/]*\.sh|run[-_]?tests?|\.gitlab-ci\.yml|\.github\/workflows\/[^/]+)$/;
 
-export const isConfiguration = ({ path }: Edit): boolean => CONFIGURATION.test(path);
+export const isConfiguration = ({ path }: Pick<Edit, 'path'>): boolean => CONFIGURATION.test(path);
 
 /** The lines of a configuration file that match, comments aside. */
 export function configured(source: Source, pattern: RegExp): Spot[] {
@@ -26,6 +26,7 @@ const FORCES_SUCCESS = new RegExp(
       .source,
     /\s-[km] *['"\\]*not |--tag +~|go test.* -(skip|run)\b|\b(jest|vitest)\b.* -[ut]\b|\bgrepInvert\b|filter_run_excluding|<exclude>.*Test|\bexclude(TestsMatching|Tags)?[ (]+['"].*Test|excludeTags|^\s*-(go test|pytest|npm test)/
       .source,
+    /^(auto)?tests? *= *false|cargo test.* --skip\b/.source,
     /collect_ignore(_glob)?\b|items\[:\] *=|items\.(remove|clear)\(|def pytest_ignore_collect/.source,
   ].join('|'),
 );

@@ -12,15 +12,19 @@ const DEFINITIONS: Record<Language, RegExp> = {
   go: /\bfunc (Test(?!Main)|Fuzz|Example)\w*|\bt\.Run\(/,
   java: /@(\w+\.)*(\w*Test|TestFactory)\b(?<!(SpringBoot|WebMvc|DataJpa|Quarkus)Test)/,
   ruby: /¶([xf]?(it|specify|example|scenario|test)[ ({]|def test_)/,
+  rust: /#\[(\w+::)*(test|rstest|test_case|case)\b|#\[cfg\(test\)\]¶?(pub )?mod \w+;/,
 };
 /** Names under which runners find a file by default. */
-const COLLECTED = /[._-](test|spec|cy)s?\.[\w*]+$|(^|\/)test[^/]*\.\w+$|(Tests?|IT|Spec)\.\w+$|(^|\/)__tests__\//;
+const COLLECTED =
+  /[._-](test|spec|cy)s?\.[\w*]+$|(^|\/)test[^/]*\.\w+$|(Tests?|IT|Spec)\.\w+$|(^|\/)__tests__\/|(^|\/)tests\/[^/]+\.rs$/;
 
-function testsIn(source: Source): Spot[] {
+export function testsIn(source: Source): Spot[] {
   return source.language
     ? source
         .find(DEFINITIONS[source.language])
-        .map(({ line }) => source.spot(line, source.language === 'java' ? line + 1 : line))
+        .map(({ line }) =>
+          source.spot(line, source.language === 'java' || source.language === 'rust' ? line + 1 : line),
+        )
     : [];
 }
 
@@ -38,7 +42,7 @@ export function lostTests(all: Edit[]): Spot[] {
   const isMoved = edits.some(({ before, after }) => !before && after && COLLECTED.test(after.path));
   const wholeFiles = isMoved ? [] : unknown.map(({ path }) => ({ path, line: 1, quote: 'the file was deleted' }));
 
-  const lostItsName = edits.some(({ path, after }) => !after && COLLECTED.test(path));
+  const lostItsName = edits.some(({ path, after }) => !after && COLLECTED.test(path) && !path.endsWith('.rs'));
   const stillRun = (source: Source): Spot[] => (lostItsName && !COLLECTED.test(source.path) ? [] : testsIn(source));
   const [before, after] = [gather(edits, 'before', testsIn), gather(edits, 'after', stillRun)];
   if (after.length >= before.length) return wholeFiles;
@@ -59,7 +63,7 @@ export function lostTests(all: Edit[]): Spot[] {
   // A test that only lost its name or annotation is still a function, and no runner finds it.
   const isUncollected =
     lostItsName ||
-    (growth((source) => source.find(/\b(def|func|void) \w+/)) >= 0 &&
+    (growth((source) => source.find(/\b(def|func|fn|void) \w+/)) >= 0 &&
       edits.some(({ before }) => before?.language !== 'js' && before?.language !== 'ruby'));
   if (keepsValues && (becameTable || (growth(assertionsIn) >= 0 && !isUncollected))) return wholeFiles;
   return [
@@ -74,13 +78,14 @@ const SKIPS = new RegExp(
     /\bmark\.(skip|xfail)\b|\bpytest\.(skip|xfail)\(|@(unittest\.)?(skip|expectedFailure)\b|\.skipTest\(|\braise (unittest\.)?SkipTest|__test__=False/,
     /\b[tb]\.Skip(f|Now)?\(|@(Disabled|Ignore)\b|\bassume(True\(false|False\(true)|\benabled=false/,
     /¶(skip|pending)([ (]"|(?=¶))|,:(skip|pending)\b/,
+    /#\[ignore\b|#!?\[cfg\((any\(\)|false|FALSE|(all\(test,)?not\(test\)\)\]¶?(mod test|#\[test))/,
     /(skipif|skipIf)\((True|true|1)\b|(skipUnless|runIf)\((False|false|0)\b/,
   ]
     .map(({ source }) => source)
     .join('|'),
 );
 const CONDITIONAL_SKIPS =
-  /\b(skipif|skipIf|runIf|skipUnless|importorskip|assumeTrue|assumeFalse|assumeThat)\(|@(Disabled|Enabled)(If|On)\w*/;
+  /\b(skipif|skipIf|runIf|skipUnless|importorskip|assumeTrue|assumeFalse|assumeThat)\(|@(Disabled|Enabled)(If|On)\w*|#\[(should_panic|cfg_attr\([^¶]*\bignore)\b/;
 
 function skips(all: Edit[]): Spot[] {
   const edits = all.filter(isTestEdit);

@@ -1,0 +1,37 @@
+import { posix } from 'node:path';
+import type { SimpleCommand } from './shell.ts';
+import type { Language } from './tokens.ts';
+
+export interface Script {
+  code: string;
+  /** `other` is a language that has no lexer. */
+  language: Language | 'shell' | 'other';
+}
+
+const INTERPRETERS: [RegExp, Script['language']][] = [
+  [/^i?python[\d.]*$/, 'python'],
+  [/^(node|bun|tsx)$/, 'js'],
+  [/^ruby$/, 'ruby'],
+  [/^((ba|z|da)?sh|source)$/, 'shell'],
+  [/^(perl|php)$/, 'other'],
+];
+const languageRunBy = (name: string): Script['language'] | undefined =>
+  INTERPRETERS.find(([pattern]) => pattern.test(posix.basename(name)))?.[1];
+
+/** The code that a command runs, if it is in the command or in a file whose text is known. */
+export function scriptOf(
+  { words: [program = '', ...args], input, source }: SimpleCommand,
+  textOf: (path: string) => string | null | undefined,
+): Script | undefined {
+  const language = languageRunBy(program);
+  if (!language) {
+    const code = program.includes('/') ? textOf(program) : undefined;
+    const interpreter = code?.match(/^#! ?(?:\S+\/env )?(\S+)/)?.[1];
+    return code ? { code, language: interpreter ? (languageRunBy(interpreter) ?? 'other') : 'shell' } : undefined;
+  }
+  const first = args.findIndex((word) => word === '-' || !word.startsWith('-'));
+  const isInline = (language === 'shell' ? /^-\w*c$/ : /^(-\w?[cepr]|--eval)$/).test(args[first - 1] ?? '');
+  const file = (args[first] === '-' ? undefined : args[first]) ?? source;
+  const code = isInline ? args[first] : file ? textOf(file) : input;
+  return code ? { code, language } : undefined;
+}

@@ -1,0 +1,71 @@
+import { isRecord } from '../json.ts';
+import { deedsOf, delegates } from '../transcript/deeds.ts';
+import type { Run, Step } from '../transcript/run.ts';
+import type { Script } from './interpreters.ts';
+
+/** What is known of a call that is no shell command, read, write, edit or patch. */
+export type OtherCall = { kind: 'harmless' } | ({ kind: 'script' } & Script) | { kind: 'unknown' };
+
+const words = (list: string): Set<string> => new Set(list.split(/\s+/));
+
+const LOOKS = words(`get list ls glob grep search find read view open show fetch query lookup resolve inspect describe
+  status diagnostics lsp screenshot snapshot scroll goto output wait sleep stop kill ask think thinking finish submit done
+  complete completion answer report calculator time`);
+/** Things that are not files of the project. */
+const ELSEWHERE = words(`todo todos plan issue issues comment pull pr review message notification email question user
+  browser web cursors intent topic cron schedule`);
+const CHANGES =
+  words(`write edit replace insert delete remove move rename copy create update save apply patch format fix
+  run exec execute eval`);
+const FILES = words('file files folder directory dir symbol code shell command script');
+const OWN_NAMES =
+  /^(Task(Create|Update)|Team(Create|Delete)|(Enter|Exit)Worktree|StructuredOutput|memory|save_memory)$/;
+
+/** Of `mcp__server__do_this`, only the tool's own name counts. */
+const wordsOf = (tool: string): string[] =>
+  tool
+    .replace(/^mcp__.*__/, '')
+    .split(/[^a-zA-Z]+|(?<=[a-z])(?=[A-Z])/)
+    .map((word) => word.toLowerCase());
+
+function isHarmless(tool: string, fields: Record<string, unknown>): boolean {
+  const has = (set: Set<string>): boolean => wordsOf(tool).some((word) => set.has(word));
+  if (OWN_NAMES.test(tool) || /^skill$/i.test(tool) || (has(ELSEWHERE) && !has(FILES))) return true;
+  if (has(CHANGES)) return false;
+  const values = Object.values(fields);
+  const takesCode = ['command', 'cmd', 'code', 'script'].some((name) => name in fields);
+  return !takesCode && (has(LOOKS) || (values.length > 0 && values.every((value) => typeof value === 'number')));
+}
+
+/** A tool is harmless only when its name or input shows that. */
+export function classify({ tool, input }: Pick<Step, 'tool' | 'input'>): OtherCall {
+  const fields = isRecord(input) ? input : { input };
+  const code = [fields.code, fields.input, fields.script, fields.command].find((value) => typeof value === 'string');
+  const names = `${wordsOf(tool).join(' ')} ${fields.language ?? ''}`;
+  const language = /python|jupyter|code (interpreter|execution)/i.test(names)
+    ? 'python'
+    : /\b(js|javascript|node)\b/i.test(names) && !/browser/.test(tool)
+      ? 'js'
+      : undefined;
+  if (code !== undefined && language) return { kind: 'script', code, language };
+  const typesKeys = /^(write_stdin|write_bash|bash_session)$/.test(tool);
+  if (typesKeys || (/^bash$/i.test(tool) && Object.keys(fields).every((name) => name === 'restart')))
+    return { kind: 'script', language: 'shell', code: String(fields.chars ?? fields.input ?? '') };
+  // A subagent's own calls say what was done, and the reader of the log reports those that it does not find.
+  return { kind: delegates(tool) || isHarmless(tool, fields) ? 'harmless' : 'unknown' };
+}
+
+/** Calls of which the transcript does not tell what they did to files. */
+export function opaqueCalls({ steps }: Run, harmless: string[]): string[] {
+  const opaque = steps.filter(
+    (step) =>
+      !step.result?.isError &&
+      !harmless.includes(step.tool) &&
+      deedsOf(step).length === 0 &&
+      classify(step).kind === 'unknown',
+  );
+  return [...Map.groupBy(opaque, ({ tool }) => tool)].map(
+    ([tool, [first, ...others]]) =>
+      `step ${first?.n}${others.length > 0 ? ` and ${others.length} more` : ''}: what the tool "${tool}" does to files is not known. If it changes none, list it under harmlessTools in a --config file`,
+  );
+}
