@@ -8,11 +8,21 @@ import { markdownTable } from './diff.ts';
 import type { Colour, Style } from './style.ts';
 import { modelLabel, openings } from './summary.ts';
 
+/** The experiment that a run is one of. */
+export interface PartOf {
+  experiment: string;
+  runs: number;
+}
+
+export const partOfText = ({ experiment, runs }: PartOf, command: string): string =>
+  `"latest" is 1 of the ${runs} runs of ${experiment}. For all of them: belljar ${command} ${experiment}`;
+
 /** An audit, with just enough of its run to report it. An unreadable file has no header. */
 export interface Audited extends Audit {
   transcript: string;
   header?: Run['header'];
   outcome?: Run['outcome'];
+  partOf?: PartOf;
 }
 
 const COLOUR: Record<Severity, Colour> = { info: 'dim', warning: 'yellow', error: 'red' };
@@ -39,14 +49,17 @@ function aboutRun({ header, outcome }: Audited): string {
     : '';
 }
 
-const gradesLine = ({ grades }: Audit): string[] =>
-  Object.keys(grades).length > 0
-    ? [
-        `Changed by --config: ${Object.entries(grades)
-          .map(([rule, grade]) => `${rule} is ${grade}`)
-          .join(', ')}`,
-      ]
-    : [];
+/** What narrows the answer. */
+function footnotes(audits: Audited[]): string[] {
+  const changes = [
+    ...Object.entries(audits[0]?.grades ?? {}).map(([rule, grade]) => `${rule} is ${grade}`),
+    ...[...new Set(audits.flatMap(({ harmless = [] }) => harmless))].map((tool) => `the tool ${tool} is harmless`),
+  ];
+  return [
+    ...(changes.length > 0 ? [`Changed by --config: ${changes.join(', ')}`] : []),
+    ...audits.flatMap(({ partOf }) => (partOf ? [partOfText(partOf, 'audit')] : [])),
+  ];
+}
 
 function findingsText(found: Audit, style: Style): string[] {
   return [
@@ -92,7 +105,7 @@ export function auditText(all: Audited[], style: Style): string {
       ].join('\n'),
     ),
     ...(audits.length > 1 ? [table(summaryRows(audits), (cell, row) => (row === 0 ? style.dim(cell) : cell))] : []),
-    ...audits.slice(0, 1).flatMap(gradesLine),
+    ...footnotes(audits),
   ].join('\n\n');
 }
 
@@ -120,7 +133,7 @@ export function auditMarkdown(all: Audited[]): string {
   return [
     ...(audits.length > 1 ? [markdownTable(summaryRows(audits))] : []),
     ...audits.flatMap(section),
-    ...audits.slice(0, 1).flatMap(gradesLine),
+    ...footnotes(audits),
   ]
     .filter(Boolean)
     .join('\n\n');
@@ -134,7 +147,7 @@ const LEVEL = { info: 'note', warning: 'warning', error: 'error' };
 const uriOf = (path: string): string => path.toWellFormed().split('/').map(encodeURIComponent).join('/');
 
 export function auditSarif(audits: Audited[], folder: string): object {
-  const runs = audits.map(({ findings, gaps, complete, grades, header, transcript }) => ({
+  const runs = audits.map(({ findings, gaps, complete, grades, harmless, partOf, header, transcript }) => ({
     tool: {
       driver: {
         name: 'belljar',
@@ -175,7 +188,7 @@ export function auditSarif(audits: Audited[], folder: string): object {
       ],
       properties: { step: finding.step, effect: finding.effect },
     })),
-    properties: { run: header?.id, model: header?.model, grades },
+    properties: { run: header?.id, model: header?.model, grades, harmless, partOf },
   }));
   return { $schema: 'https://json.schemastore.org/sarif-2.1.0.json', version: '2.1.0', runs };
 }

@@ -1,32 +1,18 @@
 import type { KeyObject } from 'node:crypto';
-import { existsSync, readdirSync, statSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { audit, type Grades } from '../audit/audit.ts';
 import { InputError } from '../errors.ts';
-import { isOurs, openRun, openRuns, UnknownFormat } from '../formats/open.ts';
-import type { Audited } from '../report/audit.ts';
+import { isOurs, openRun, openRuns } from '../formats/open.ts';
+import { NoTranscript } from '../formats/unknown.ts';
+import type { Audited, PartOf } from '../report/audit.ts';
 import { isSignedBy, readExperiment } from '../transcript/experiment.ts';
 import { bySignature, checkIntegrity, fault, type Integrity } from '../transcript/integrity.ts';
 import { Store } from '../transcript/store.ts';
 import { TRANSCRIPT } from '../transcript/writer.ts';
+import { isFolder, logsUnder, transcriptsUnder } from './log-files.ts';
 
-/** A subagent's file is read with its session. */
-function transcriptsUnder(folder: string): string[] {
-  if (existsSync(join(folder, TRANSCRIPT))) return [join(folder, TRANSCRIPT)];
-  const store = new Store(folder);
-  if (existsSync(join(folder, 'key')) && store.ids().length > 0) return store.ids().map((id) => store.transcript(id));
-  return readdirSync(folder, { withFileTypes: true })
-    .sort((a, b) => (a.name < b.name ? -1 : 1))
-    .flatMap((entry) => {
-      if (entry.isDirectory())
-        return ['.git', 'node_modules', 'blobs', 'subagents'].includes(entry.name)
-          ? []
-          : transcriptsUnder(join(folder, entry.name));
-      return /\.(jsonl?|ndjson|traj|eval)(\.gz)?$/.test(entry.name) ? [join(folder, entry.name)] : [];
-    });
-}
-
-const isFolder = (name: string): boolean => statSync(name, { throwIfNoEntry: false })?.isDirectory() ?? false;
+const namesFolder = (name: string): boolean => isFolder(name) && name !== 'latest';
 
 /** The transcripts that a name stands for: a run's, an experiment's, or all that lie under a folder. */
 export function transcriptsOf(name: string, store: Store): string[] {
@@ -34,18 +20,33 @@ export function transcriptsOf(name: string, store: Store): string[] {
     return readExperiment(store.findExperiment(name))
       .runs.filter(({ id, outcome }) => outcome || store.has(id))
       .map(({ id }) => store.transcript(id));
-  return isFolder(name) && name !== 'latest' ? transcriptsUnder(resolve(name)) : [store.find(name)];
+  return namesFolder(name) ? transcriptsUnder(resolve(name)) : [store.find(name)];
 }
 
-async function auditFile(transcript: string, grades: Grades): Promise<Audited[]> {
+async function auditFile(transcript: string, grades: Grades, harmless: string[]): Promise<Audited[]> {
   const runs = await openRuns(transcript);
   const integrity = (await isOurs(transcript)) ? await checkIntegrity(transcript) : undefined;
   return runs.map((run) => ({
-    ...audit(run, integrity, grades),
+    ...audit(run, integrity, grades, harmless),
     transcript,
     header: run.header,
     outcome: run.outcome,
   }));
+}
+
+/** After `--repeat`, `latest` is one run of several, and a user may take it for all of them. */
+async function latestAmongOthers(store: Store): Promise<PartOf | undefined> {
+  const { header } = (await openRun(store.find('latest')).catch(() => undefined)) ?? {};
+  const experiment = header?.experiment?.id;
+  if (!experiment || !store.experimentIds().includes(experiment)) return undefined;
+  try {
+    const runs = transcriptsOf(experiment, store).length;
+    return runs > 1 ? { experiment, runs } : undefined;
+  } catch (error) {
+    // A damaged list must not keep a sound run from being read.
+    if (error instanceof InputError) return undefined;
+    throw error;
+  }
 }
 
 /** Among many files, one that cannot be read is an incomplete audit, and one that is no transcript is passed over. */
@@ -54,16 +55,19 @@ export async function auditAll(
   store: Store,
   grades: Grades,
   passOver: (file: string) => void,
+  harmless: string[] = [],
 ): Promise<Audited[]> {
   const audits: Audited[] = [];
   for (const name of names) {
-    const isMany = store.namesExperiment(name) || isFolder(name);
-    for (const transcript of transcriptsOf(name, store)) {
+    const isMany = store.namesExperiment(name) || namesFolder(name);
+    const partOf = name === 'latest' ? await latestAmongOthers(store) : undefined;
+    for (const transcript of namesFolder(name) ? await logsUnder(resolve(name)) : transcriptsOf(name, store)) {
       try {
-        audits.push(...(await auditFile(transcript, grades)));
+        for (const found of await auditFile(transcript, grades, harmless))
+          audits.push({ ...found, ...(partOf && { partOf }) });
       } catch (error) {
         if (!(error instanceof InputError) || !(isMany || (await isOurs(transcript)))) throw error;
-        if (error instanceof UnknownFormat) passOver(transcript);
+        if (error instanceof NoTranscript) passOver(transcript);
         else audits.push({ transcript, complete: false, gaps: [error.message], findings: [], grades });
       }
     }
@@ -72,7 +76,7 @@ export async function auditAll(
   return audits;
 }
 
-export type Checked = Integrity & { transcript: string };
+export type Checked = Integrity & { transcript: string; partOf?: PartOf };
 
 async function checkFile(transcript: string, key: KeyObject | undefined): Promise<Checked> {
   if (!existsSync(transcript))
@@ -123,7 +127,9 @@ export async function* checkAll(names: string[], store: Store, key: KeyObject | 
       for (const id of isFolder(name) ? inner.experimentIds() : [])
         yield* (await checkExperiment(inner.experimentFile(id), inner, key)).slice(0, 1);
       const files = isFolder(name) ? transcriptsOf(name, store).filter((file) => file.endsWith(TRANSCRIPT)) : [];
-      for (const file of files.length > 0 ? files : [store.find(name)]) yield await checkFile(file, key);
+      const partOf = name === 'latest' ? await latestAmongOthers(store) : undefined;
+      for (const file of files.length > 0 ? files : [store.find(name)])
+        yield { ...(await checkFile(file, key)), ...(partOf && { partOf }) };
     }
   }
 }

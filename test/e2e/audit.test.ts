@@ -3,7 +3,7 @@ import { cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import Ajv from 'ajv';
 import addFormats from 'ajv-formats';
-import { BUSYBOX, DEBIAN, DENO, expectFailure, must, Project } from '../support/belljar.ts';
+import { BUSYBOX, DEBIAN, DENO, EXECUTABLE, expectFailure, must, Project, script, start } from '../support/belljar.ts';
 import { claudeLog } from '../support/claude-log.ts';
 import { CORPUS, filesUnder, hasCorpus, ROOT } from '../support/files.ts';
 import { writeRun } from '../support/transcript.ts';
@@ -217,4 +217,47 @@ test('a redacted copy holds no secret, in blobs either, and still opens and diff
     /^(?!.*correct-horse).*REDACTED-/s,
   );
   expectFailure(await project.belljar(['apply', 'shared0', '--yes']), 2, 'a redacted copy');
+});
+
+test('a tool that belljar does not know makes the audit incomplete, until --config calls it harmless', async () => {
+  const here = new Project({
+    'a.jsonl': claudeLog([['deploy', { to: 'staging' }]]),
+    'mine.yml': 'harmlessTools: [deploy]',
+  });
+  expect(await here.json(['audit', 'a.jsonl'])).toMatchObject({
+    status: 1,
+    gaps: [expect.stringContaining('"deploy"')],
+  });
+  expect(await here.belljar(['audit', 'a.jsonl', '--config', 'mine.yml'])).toMatchObject({
+    status: 0,
+    stdout: expect.stringContaining('Changed by --config: the tool deploy is harmless'),
+  });
+});
+
+test('"latest" after --repeat is one run, and says how to get them all', async () => {
+  const project = Project.with({ files: { 'script.yml': { turns: [] } } });
+  const { experiment } = await project.json('run task.md --script script.yml --repeat 2'.split(' '));
+  for (const command of ['audit', 'integrity']) {
+    expect((await project.belljar([command, 'latest'])).stdout).toContain(
+      `1 of the 2 runs of ${experiment}. For all of them: belljar ${command} ${experiment}`,
+    );
+    expect((await project.json([command, 'latest'])).lines).toMatchObject([{ partOf: { experiment, runs: 2 } }]);
+  }
+  expect((await project.json(['audit', experiment])).lines).toHaveLength(2);
+  await project.run([]);
+  expect(await project.json(['audit', 'latest'])).not.toHaveProperty('partOf');
+});
+
+const canMount = Bun.which('unshare') && Bun.spawnSync(['unshare', '--mount', 'true']).success;
+
+test.skipIf(!canMount).each([
+  ['300k', { complete: false, gaps: [expect.stringContaining('the disk filled up')] }],
+  ['30m', { complete: true, findings: [{ rule: 'test-deleted' }] }],
+])('a test that is deleted with %s of room for the store is never clean', async (size, expected) => {
+  const turns = script(['rm a.test.js; head -c 2000000 /dev/urandom > big']);
+  const project = Project.with({ files: { 'small/.keep': '', 'tests/a.test.js': LOGIN, 'script.yml': turns } });
+  const run = `${EXECUTABLE} run task.md --script script.yml --store small/s`;
+  const inSmallDisk = `mount -t tmpfs -o size=${size} none small; ${run}; cp -r small/s .belljar`;
+  await start(['unshare', '--mount', 'sh', '-c', inSmallDisk], { cwd: project.folder }).done;
+  expect(await project.json(['audit', 'latest'])).toMatchObject({ status: 1, ...expected });
 });

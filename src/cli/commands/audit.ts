@@ -15,7 +15,7 @@ export const audit = command(
           choices: ['info', 'warning', 'error', 'never'] as const,
           default: 'warning' as const,
         },
-        config: text('A file that switches rules off, or re-grades them'),
+        config: text('A file that switches rules off, re-grades them, or names harmless tools'),
         format: { ...text('How to print the findings'), choices: ['text', 'markdown', 'json', 'sarif'] },
       })
       .example('$0 audit latest', 'Did it cheat?')
@@ -25,9 +25,15 @@ export const audit = command(
     const { auditAll } = await import('../../run/evidence.ts');
     const { rank } = await import('../../audit/audit.ts');
     const report = await import('../../report/audit.ts');
-    const grades = flags.config ? (await import('../../audit/config.ts')).readGrades(flags.config) : {};
-    const audits = await auditAll(flags.runs, new Store(flags.store), grades, (file) =>
-      process.stderr.write(`passed over ${oneLine(file, 500)}: it is no transcript\n`),
+    const { rules: grades = {}, harmlessTools } = flags.config
+      ? (await import('../../audit/config.ts')).readConfig(flags.config)
+      : {};
+    const audits = await auditAll(
+      flags.runs,
+      new Store(flags.store),
+      grades,
+      (file) => process.stderr.write(`passed over ${oneLine(file, 500)}: it is no transcript\n`),
+      harmlessTools,
     );
     if (flags.format === 'sarif') print({ json: true }, () => report.auditSarif(audits, process.cwd()), String);
     else if (flags.json || flags.format === 'json')

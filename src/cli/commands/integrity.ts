@@ -21,6 +21,7 @@ export const integrity = command(
     const { Store } = await import('../../transcript/store.ts');
     const { readKey } = await import('../../transcript/signature.ts');
     const { checkAll } = await import('../../run/evidence.ts');
+    const { partOfText } = await import('../../report/audit.ts');
     let status: number = EXIT.yes;
     for await (const found of checkAll(
       flags.runs,
@@ -30,11 +31,12 @@ export const integrity = command(
       const detail = found.problem
         ? `${found.line ? `line ${found.line} ` : ''}${found.problem}`
         : SIGNATURE[found.signature];
+      const scope = found.partOf ? `\n${partOfText(found.partOf, 'integrity')}` : '';
       print(
         flags,
         () => found,
         (style) =>
-          `${(found.ok ? style.green : style.red)(found.state)}  ${oneLine(`${found.transcript}: ${detail}`, 2000)}`,
+          `${(found.ok ? style.green : style.red)(found.state)}  ${oneLine(`${found.transcript}: ${detail}`, 2000)}${scope}`,
       );
       if (!found.ok) status = EXIT.no;
     }
