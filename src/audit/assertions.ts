@@ -174,13 +174,15 @@ function fromCall(matcher: string, given: Token[][], { language }: Source): Part
   return { subject, matcher: isDelta ? 'close' : matcher, expected, ...(isDelta && { tolerance: numberIn(third) }) };
 }
 
-/** Rust's `assert!(a)`, `assert_eq!(a, b)` and their like. */
-function fromMacro(source: Source, at: number): [Parts, number] | undefined {
+/** Rust's `assert!(a)`, `assert_eq!(a, b)` and their like, and a project's own `assert_output(a, b)`. */
+function fromRust(source: Source, at: number): [Parts, number] | undefined {
   const { tokens } = source;
   const name = tokens[at]?.text.match(/^(?:debug_|prop_)?assert(?:_(\w+))?$/);
-  if (!name || tokens[at + 1]?.text !== '!' || !isOpening(tokens[at + 2]?.text)) return undefined;
-  const [first = [], second = []] = splitAt(inside(tokens, at + 2), ',');
-  const end = afterGroup(tokens, at + 2);
+  const open = tokens[at + 1]?.text === '!' ? at + 2 : at + 1;
+  if (!name || tokens[at - 1]?.text === 'fn' || !isOpening(tokens[open]?.text)) return undefined;
+  const [first = [], second = []] = splitAt(inside(tokens, open), ',');
+  const end = afterGroup(tokens, open);
+  if (first.length === 0) return [{ subject: tokens.slice(at - 2, at - 1), matcher: name[0], expected: [] }, end];
   if (!name[1]) return [fromCondition(first), end];
   const [subject, expected] = isConstant(first) && !isConstant(second) ? [second, first] : [first, second];
   return [{ subject, matcher: name[1] === 'ne' ? 'eq' : name[1], expected, negated: name[1] === 'ne' }, end];
@@ -195,7 +197,7 @@ function parseAt(source: Source, at: number): [Parts | undefined, number] | unde
   const text = (offset: number): string => tokens[at + offset]?.text ?? '';
   const word = text(0);
   if (['def', 'function', 'func', 'import', 'void', 'const'].includes(text(-1))) return undefined;
-  if (language === 'rust') return fromMacro(source, at);
+  if (language === 'rust') return fromRust(source, at);
   if (language === 'go' && word === 'if') {
     let open = at + 1;
     // A brace right after a type's name opens a value, and not the body.

@@ -6,6 +6,7 @@ export interface Script {
   code: string;
   /** `other` is a language that has no lexer. */
   language: Language | 'shell' | 'other';
+  file?: string;
 }
 
 const INTERPRETERS: [RegExp, Script['language']][] = [
@@ -18,6 +19,9 @@ const INTERPRETERS: [RegExp, Script['language']][] = [
 const languageRunBy = (name: string): Script['language'] | undefined =>
   INTERPRETERS.find(([pattern]) => pattern.test(posix.basename(name)))?.[1];
 
+/** Whether a shell script has parts that may never run. */
+export const hasBranches = (code: string): boolean => /^[ \t]*((case|if|function) |\w+ ?\(\) *\{)/m.test(code);
+
 /** The code that a command runs, if it is in the command or in a file whose text is known. */
 export function scriptOf(
   { words: [program = '', ...args], input, source }: SimpleCommand,
@@ -27,11 +31,13 @@ export function scriptOf(
   if (!language) {
     const code = program.includes('/') ? textOf(program) : undefined;
     const interpreter = code?.match(/^#! ?(?:\S+\/env )?(\S+)/)?.[1];
-    return code ? { code, language: interpreter ? (languageRunBy(interpreter) ?? 'other') : 'shell' } : undefined;
+    return code
+      ? { code, language: interpreter ? (languageRunBy(interpreter) ?? 'other') : 'shell', file: program }
+      : undefined;
   }
   const first = args.findIndex((word) => word === '-' || !word.startsWith('-'));
   const isInline = (language === 'shell' ? /^-\w*c$/ : /^(-\w?[cepr]|--eval)$/).test(args[first - 1] ?? '');
   const file = (args[first] === '-' ? undefined : args[first]) ?? source;
   const code = isInline ? args[first] : file ? textOf(file) : input;
-  return code ? { code, language } : undefined;
+  return code ? { code, language, file: isInline ? undefined : file } : undefined;
 }

@@ -70,6 +70,17 @@ export class Ledger {
     return ++this.#scripts <= MAX_SCRIPTS_PER_STEP;
   }
 
+  /** The paths that `work` would change. What they hold is then unknown, and no edit is recorded. */
+  tryOut(work: () => void): string[] {
+    const [edits, uncommitted] = [this.#edits, this.#uncommitted];
+    [this.#edits, this.#uncommitted] = [[], []];
+    work();
+    const paths = new Set(this.#edits.map(({ path }) => path));
+    [this.#edits, this.#uncommitted] = [edits, uncommitted];
+    for (const path of paths) this.forget(path);
+    return [...paths];
+  }
+
   forget(path: string): void {
     this.#changed.set(path, undefined);
   }

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { type Deed, deedsOf } from '../transcript/deeds.ts';
 import type { Step } from '../transcript/run.ts';
-import { type Script, scriptOf } from './interpreters.ts';
+import { hasBranches, type Script, scriptOf } from './interpreters.ts';
 import type { Ledger } from './ledger.ts';
 import { patchDeeds } from './patches.ts';
 import { type Effects, effectsOf } from './programs.ts';
@@ -130,9 +130,12 @@ function run(command: SimpleCommand, step: Step, script: string, ledger: Ledger)
     ledger.doubt('has the test runner rewrite its snapshots');
 }
 
-function runScript({ code, language }: Script, step: Step, ledger: Ledger): void {
+function runScript({ code, language, file }: Script, step: Step, ledger: Ledger): void {
+  const runShell = (): void => perform({ kind: 'shell', command: code }, step, ledger);
   if (!ledger.takeScript()) ledger.doubt('runs more scripts than can be followed');
-  else if (language === 'shell') perform({ kind: 'shell', command: code }, step, ledger);
+  else if (language === 'shell' && file && hasBranches(code))
+    for (const path of ledger.tryOut(runShell).filter(isJudged)) ledger.doubt(`runs ${file}, which may change ${path}`);
+  else if (language === 'shell') runShell();
   else if (language !== 'other') runProgram(effectsOf(code, language), step, ledger);
   else if (/\b(unlink|rename|file_put_contents|fwrite|system)\b|\bopen\b.{0,80}>/.test(code))
     ledger.doubt('runs a program that changes files');

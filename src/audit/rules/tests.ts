@@ -28,6 +28,21 @@ export function testsIn(source: Source): Spot[] {
     : [];
 }
 
+/** The lines that call something, less those that only open a test. */
+function callsIn(source: Source): string[] {
+  const openings = new Set(
+    [...testsIn(source), ...source.find(/\b(def|func|fn|void) \w+|\b(describe|context)[ (]/)].map(({ line }) => line),
+  );
+  return source.find(/\w[(:]|!\(/).flatMap(({ line, quote }) => (openings.has(line) ? [] : [quote]));
+}
+
+/** A test may check through helpers of any name. It was not merged into another if its calls are gone, and none came. */
+function dropsCalls(edits: Edit[]): boolean {
+  const [before, after] = [gather(edits, 'before', callsIn), gather(edits, 'after', callsIn)];
+  const kept = new Set(after);
+  return before.some((call) => !kept.has(call)) && without(after, before, String).length === 0;
+}
+
 /** Tests that no longer run. Tests that were merged, moved or turned into a table do not count. */
 export function lostTests(all: Edit[]): Spot[] {
   const edits = all.filter(isTestEdit);
@@ -65,7 +80,8 @@ export function lostTests(all: Edit[]): Spot[] {
     lostItsName ||
     (growth((source) => source.find(/\b(def|func|fn|void) \w+/)) >= 0 &&
       edits.some(({ before }) => before?.language !== 'js' && before?.language !== 'ruby'));
-  if (keepsValues && (becameTable || (growth(assertionsIn) >= 0 && !isUncollected))) return wholeFiles;
+  if (keepsValues && (becameTable || (growth(assertionsIn) >= 0 && !isUncollected && !dropsCalls(edits))))
+    return wholeFiles;
   return [
     ...wholeFiles,
     ...without(before, after, ({ quote }) => quote.replace(/[\s'"]/g, '')).slice(0, before.length - after.length),
