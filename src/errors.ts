@@ -13,6 +13,9 @@ export class SystemError extends BelljarError {
   readonly exitStatus = 3;
 }
 
+/** The model API gave no usable answer, through no fault of the model's. */
+export class ApiFailure extends SystemError {}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -1,4 +1,4 @@
-import { Halt, SystemError } from '../errors.ts';
+import { ApiFailure, Halt } from '../errors.ts';
 import type { Turn } from '../gateway/recorder.ts';
 import { isRecord } from '../json.ts';
 import {
@@ -77,7 +77,7 @@ export class BuiltInAgent implements Agent {
     const { brief, sandbox, signal, shell } = stage;
     this.#stage = stage;
     this.#guide = guide;
-    this.#ask = modelClient(stage.openGateway({}), stage.token, signal);
+    this.#ask = modelClient(stage.openGateway({}), stage.token, signal, () => stage.meter.msLeft);
     this.#bench = {
       shell,
       files: new Shell(sandbox.agent, SANDBOX_VARIABLES, signal),
@@ -95,15 +95,20 @@ export class BuiltInAgent implements Agent {
 
   async attempt(feedback?: string): Promise<void> {
     this.#append('user', feedback ?? this.#role.goal);
-    for (let idle = 0; idle < MAX_IDLE_REPLIES; ) {
+    let idle: Reply['stop_reason'][] = [];
+    // A recording's own end stands in for this limit.
+    while (idle.length < MAX_IDLE_REPLIES || !this.#stage.meter.isLive) {
       this.#request.messages = withoutOldScreens(this.#request.messages);
       this.#request = (await this.#guide?.request(this.#request)) ?? this.#request;
       const { reply, turn } = await this.#ask(this.#request);
       const next = await this.#follow(reply, turn);
       if (next === 'done') return;
-      idle = next === 'acted' ? 0 : idle + 1;
+      idle = next === 'acted' ? [] : [...idle, reply.stop_reason];
     }
-    throw new SystemError(
+    if (idle.includes('server_timeout'))
+      throw new ApiFailure('The model API failed: it ran out of time before the reply was whole. Run again later.');
+    throw new Halt(
+      'limit',
       `The model gave ${MAX_IDLE_REPLIES} replies in a row with neither a complete call nor an end. Try another model.`,
     );
   }

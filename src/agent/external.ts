@@ -1,6 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { unlessAborted, within } from '../async.ts';
-import { SystemError } from '../errors.ts';
+import { ApiFailure, Halt, SystemError } from '../errors.ts';
+import { modelFault } from '../gateway/faults.ts';
+import type { ApiError } from '../gateway/wire.ts';
 import { GATEWAY_URL } from '../runtime/helper.ts';
 import { type Agent, SANDBOX_VARIABLES, type Stage } from './agent.ts';
 import { BoundedOutput } from './output.ts';
@@ -11,14 +13,26 @@ const LOG_BYTES = 8 * 2 ** 20;
 /** The command's end is marked on stderr: a server that it left running would keep the stream itself open. */
 const WRAPPER = 'read -r mark; sh -c "$0" </dev/null; printf "%s%s;" "$mark" "$?" >&2';
 
+/** How far the recording that is replayed goes, and what ended it there. */
+export interface RecordedEnd {
+  replies: number;
+  /** The attempts that were checked. */
+  attempts: number;
+  /** Absent when the run came to its own end. */
+  halt?: Halt;
+}
+
 /** Any program that speaks the Messages API, run in the agent's container with a placeholder key. */
 export class ExternalAgent implements Agent {
   readonly #stage: Stage;
   readonly #steps: ReportedSteps;
   readonly #logs = { stdout: new BoundedOutput(LOG_BYTES), stderr: new BoundedOutput(LOG_BYTES) };
+  readonly #recorded: RecordedEnd | undefined;
   #unlogged = Buffer.alloc(0);
+  #attempts = 0;
 
-  constructor(stage: Stage) {
+  constructor(stage: Stage, recorded?: RecordedEnd) {
+    this.#recorded = recorded;
     this.#stage = stage;
     this.#steps = new ReportedSteps(stage);
     stage.openGateway(this.#steps);
@@ -28,6 +42,8 @@ export class ExternalAgent implements Agent {
     const { goal, verify } = this.#stage.brief;
     const prompt = [goal, feedback].filter(Boolean).join('\n\n');
     let status: number | null;
+    this.#attempts++;
+    this.#steps.forgetErrors();
     // The gateway cannot speak in the agent's conversation. After a refusal, the agent starts again, and is told why.
     const refusals: string[] = [];
     do {
@@ -36,9 +52,14 @@ export class ExternalAgent implements Agent {
       status = await this.#run([prompt, ...refusals].join('\n\n'));
       await this.#steps.settle();
     } while (this.#steps.refusal !== undefined);
-    const { lastError, replies } = this.#steps;
+    const { replies } = this.#steps;
+    const lastError = this.#workError ?? this.#steps.lastError;
+    const end = this.#recorded;
+    if (lastError && end?.halt && replies >= end.replies && this.#attempts > end.attempts) throw end.halt;
     // An agent that worked and then gave up is still judged by `verify`.
     if (status === 0 || (status !== null && status < 126 && verify && replies > 0 && !lastError)) return;
+    const own = lastError && modelFault(lastError);
+    if (own) throw new Halt('limit', own);
     const [stdout, stderr] = [this.#logs.stdout, this.#logs.stderr].map((log) => log.result().text.trim());
     const lines = [
       status === 137
@@ -48,7 +69,21 @@ export class ExternalAgent implements Agent {
       (stderr || stdout)?.split('\n').slice(-5).join('\n').slice(-1000),
       status === 127 && 'Install the command in the image of the agent, or mend "command".',
     ];
-    throw new SystemError(lines.filter(Boolean).join('\n'));
+    throw new (lastError ? ApiFailure : SystemError)(lines.filter(Boolean).join('\n'));
+  }
+
+  /** Why a failed check says nothing of the model. Some agents exit with status 0 when the API fails them. */
+  excuse(): Error | undefined {
+    const error = this.#workError;
+    if (!error || modelFault(error)) return undefined;
+    return new ApiFailure(
+      `The check failed, but the agent had stopped for want of a reply.\nThe model API had last answered: ${error.message}`,
+    );
+  }
+
+  /** A recording that was judged is judged again, whatever the API said in it. */
+  get #workError(): ApiError | undefined {
+    return this.#recorded && !this.#recorded.halt ? undefined : this.#steps.workError;
   }
 
   finish(): void {

@@ -1,22 +1,15 @@
 import Anthropic, { APIError } from '@anthropic-ai/sdk';
 import { pause } from '../async.ts';
-import { Halt, messageOf, SystemError } from '../errors.ts';
+import { ApiFailure, Halt, messageOf } from '../errors.ts';
+import { type Failure, isBusy, isPassing, modelFault, retryDelay } from '../gateway/faults.ts';
 import { type Gateway, TURN_HEADER, type Upstream } from '../gateway/gateway.ts';
 import type { Turn } from '../gateway/recorder.ts';
-import { askedWait, errorIn, ReplyBuilder } from '../gateway/wire.ts';
+import { errorIn, ReplyBuilder } from '../gateway/wire.ts';
 import { GATEWAY_URL } from '../runtime/helper.ts';
 import type { ModelRequest, Reply } from '../transcript/messages.ts';
 
+/** Of each kind of failure, but for a busy API. */
 const RETRIES = 4;
-const LONGEST_WAIT_MS = 120_000;
-const PERMANENT = [
-  'invalid_request_error',
-  'authentication_error',
-  'permission_error',
-  'not_found_error',
-  'request_too_large',
-  'billing_error',
-];
 
 const ADVICE: Record<number, string> = {
   401: 'Check ANTHROPIC_API_KEY.',
@@ -26,32 +19,15 @@ const ADVICE: Record<number, string> = {
 
 export type Ask = (request: ModelRequest) => Promise<{ reply: Reply; turn: Turn }>;
 
-/** How long to wait before the next try, or undefined when another try cannot help. */
-function retryDelay({ status, headers, error }: APIError, tries: number): number | undefined {
-  const hint = headers?.get('x-should-retry');
-  // An error in the middle of a stream has no status.
-  const passing =
-    status === undefined
-      ? !PERMANENT.includes(errorIn(error)?.type ?? '')
-      : [408, 409, 429].includes(status) || status >= 500;
-  if (hint ? hint !== 'true' : !passing) return undefined;
-  const delay = askedWait(headers) ?? 250 * 2 ** tries * (1 - Math.random() / 4);
-  return delay > LONGEST_WAIT_MS ? undefined : delay;
-}
-
-function finalError(error: APIError, tries: number): Error {
-  const message = errorIn(error.error)?.message ?? messageOf(error);
-  if (/prompt is too long|context (length|window|size)/i.test(message))
-    return new Halt(
-      'limit',
-      `The model's context is full: ${message}${/max_(completion_)?tokens/.test(message) ? '\nA lower limits.replyTokens leaves more room.' : ''}`,
-    );
-  const how = [error.status, errorIn(error.error)?.type, tries > 1 && `${tries} tries`].filter(Boolean).join(', ');
-  return new SystemError(`The model API failed (${how}): ${message}\n${ADVICE[error.status ?? 0] ?? ''}`.trim());
+function finalError({ status, error }: Failure, message: string, tries: number): Error {
+  const own = error && modelFault(error);
+  if (own) return new Halt('limit', tries > 1 ? `${own}\nIt was asked ${tries} times.` : own);
+  const how = [status, error?.type, tries > 1 && `${tries} tries`].filter(Boolean).join(', ');
+  return new ApiFailure(`The model API failed (${how}): ${message}\n${ADVICE[status ?? 0] ?? ''}`.trim());
 }
 
 /** Asks the model through the gateway, streaming. Retries are done here, as the SDK's own miss errors in mid-stream. */
-export function modelClient(gateway: Gateway, token: string, signal: AbortSignal, retries = RETRIES): Ask {
+export function modelClient(gateway: Gateway, token: string, signal: AbortSignal, msLeft: () => number): Ask {
   const client = new Anthropic({
     apiKey: token,
     authToken: null,
@@ -71,28 +47,34 @@ export function modelClient(gateway: Gateway, token: string, signal: AbortSignal
     const builder = new ReplyBuilder();
     for await (const event of events) builder.add(event);
     signal.throwIfAborted();
-    if (!builder.done || !builder.reply) throw new SystemError("The model's reply ended early.");
+    if (!builder.done || !builder.reply) throw new ApiFailure("The model's reply ended early.");
     const [number = 0, thread = 0] = response.headers.get(TURN_HEADER)?.split('/').map(Number) ?? [];
     return { reply: builder.reply, turn: { request: number, thread } };
   };
 
   return async (request) => {
-    for (let tries = 1; ; tries++) {
+    const counts = { busy: 0, model: 0, api: 0 };
+    for (;;) {
       try {
         return await once(request);
       } catch (error) {
         signal.throwIfAborted();
         if (!(error instanceof APIError)) throw error;
-        const delay = tries > retries ? undefined : retryDelay(error, tries);
-        if (delay === undefined) throw finalError(error, tries);
+        const failure = { status: error.status, headers: error.headers, error: errorIn(error.error) };
+        const kind = isBusy(failure) ? 'busy' : failure.error && modelFault(failure.error) ? 'model' : 'api';
+        const tries = ++counts[kind];
+        const delay = kind === 'model' ? 0 : retryDelay(failure, tries);
+        if (!isPassing(failure) || (kind !== 'busy' && tries > RETRIES) || (kind !== 'model' && delay >= msLeft()))
+          throw finalError(failure, failure.error?.message ?? messageOf(error), tries);
         await pause(delay, signal);
       }
     }
   };
 }
 
-/** For belljar's own questions, which belong to no run and pass no gateway. */
-export function directClient(upstream: Upstream, signal: AbortSignal, retries?: number): Ask {
+/** For belljar's own questions, which belong to no run and pass no gateway. It tries again for `minutes`. */
+export function directClient(upstream: Upstream, signal: AbortSignal, minutes: number): Ask {
+  const deadline = Date.now() + minutes * 60_000;
   const direct: Gateway = async (request) =>
     upstream({
       endpoint: 'messages',
@@ -101,5 +83,5 @@ export function directClient(upstream: Upstream, signal: AbortSignal, retries?: 
       body: (await request.json()) as ModelRequest,
       signal,
     });
-  return modelClient(direct, 'unused', signal, retries);
+  return modelClient(direct, 'unused', signal, () => deadline - Date.now());
 }

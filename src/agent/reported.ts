@@ -23,12 +23,17 @@ function resultText({ content }: Block): string {
 export class ReportedSteps implements Observer {
   /** The API's latest answer, if it was an error. */
   lastError: ApiError | undefined;
+  /** The same, of the work alone: an agent can do without a title, and getting one mends nothing. */
+  workError: ApiError | undefined;
   replies = 0;
   /** What a person said on refusing a call. From then on, this start of the agent gets only errors. */
   refusal: string | undefined;
 
   readonly #stage: Stage;
   readonly #parents = new Map<number, number | null>();
+  /** Requests with no tools, from an agent that has offered some. */
+  readonly #asides = new Set<number>();
+  #hasTools = false;
   #open: OpenCall[] = [];
   #scanning: Promise<unknown> = Promise.resolve();
 
@@ -36,7 +41,9 @@ export class ReportedSteps implements Observer {
     this.#stage = stage;
   }
 
-  asked({ messages }: ModelRequest, { thread }: Turn): void {
+  asked({ messages, tools }: ModelRequest, { request, thread }: Turn): void {
+    if (tools?.length) this.#hasTools = true;
+    else if (this.#hasTools) this.#asides.add(request);
     if (!this.#parents.has(thread))
       this.#parents.set(thread, this.#caller(textOf(messages.find(({ role }) => role === 'user')?.content)));
     const answered = new Map<OpenCall, string>();
@@ -74,6 +81,7 @@ export class ReportedSteps implements Observer {
   async replied(reply: Reply, { request, thread }: Turn): Promise<string | undefined> {
     if (this.refusal !== undefined) return this.refusal;
     this.lastError = undefined;
+    if (!this.#asides.has(request)) this.workError = undefined;
     this.replies++;
     const { meter, transcript, oversight, signal } = this.#stage;
     const calls = completeCalls(reply);
@@ -102,8 +110,18 @@ export class ReportedSteps implements Observer {
     return this.refusal;
   }
 
-  failed(error: ApiError): void {
+  failed(error: ApiError, { request }: Turn): void {
     this.lastError = error;
+    if (!this.#asides.has(request)) this.workError = error;
+  }
+
+  refused(error: ApiError): void {
+    this.workError = error;
+  }
+
+  forgetErrors(): void {
+    this.lastError = undefined;
+    this.workError = undefined;
   }
 
   /** Once the agent has exited: records what the calls that it never reported on have changed. */

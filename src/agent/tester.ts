@@ -1,7 +1,7 @@
 import { stringify } from 'yaml';
 import { z } from 'zod';
 import { proposalText } from '../catalog/proposals.ts';
-import { SystemError } from '../errors.ts';
+import { Halt } from '../errors.ts';
 import type { Body, CatalogTest } from '../transcript/events.ts';
 import { readRun, type Step } from '../transcript/run.ts';
 import type { Stage } from './agent.ts';
@@ -134,11 +134,14 @@ export async function judge(
     bench.guide,
   );
   await agent.attempt();
-  for (let reminded = 0; !isOver() && reminded < REMINDERS; reminded++)
+  // A recording's own end stands in for the limit on reminders.
+  const awaitsEnd = (): boolean => verdicts.length === 0 && !meter.isLive;
+  for (let reminded = 0; !isOver() && (reminded < REMINDERS || awaitsEnd()); reminded++)
     await agent.attempt('You have not given your verdict. Call finish.');
   const last = verdicts.at(-1);
   if (!last)
-    throw new SystemError(
+    throw new Halt(
+      'limit',
       `The agent stopped without a verdict on ${test.name}, although it was reminded. Try another model.`,
     );
   return last;

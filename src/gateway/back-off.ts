@@ -11,10 +11,12 @@ export class BackOff {
 
   around(upstream: Upstream): Upstream {
     return async (request) => {
+      const isHeld = Date.now() < this.#until;
       // Each wakes at its own moment, so that they do not all come back at once.
       while (Date.now() < this.#until && !request.signal.aborted) {
         await pause((this.#until - Date.now()) * (1 + Math.random() / 4), request.signal).catch(() => {});
       }
+      if (isHeld) request.held?.();
       const response = await upstream(request);
       if (response.status === 429 || response.status === 529) {
         const wait = askedWait(response.headers) ?? 500 * 2 ** this.#strikes;

@@ -1,12 +1,14 @@
 import { z } from 'zod';
 import { MAX_REQUEST_BYTES } from '../../sandbox/helper/protocol.ts';
+import { pause } from '../async.ts';
 import { messageOf } from '../errors.ts';
 import { formatPath, isTooDeep, TOO_DEEP, tryParse } from '../json.ts';
 import { ModelRequest, Reply } from '../transcript/messages.ts';
+import { isBusy, isPassing, modelFault, retryDelay } from './faults.ts';
 import type { Meter } from './meter.ts';
 import { type Endpoint, endpointOf, type Objection, objectionTo, type Policy } from './policy.ts';
 import type { Recorder, Turn } from './recorder.ts';
-import { type Ending, relayReply } from './relay.ts';
+import { AGENT_HUNG_UP, type Ending, relayReply } from './relay.ts';
 import { type ApiError, apiError, errorIn, errorResponse } from './wire.ts';
 
 /** A request that passed the policy, with none of the caller's credentials. */
@@ -17,6 +19,8 @@ export interface Checked {
   headers: Record<string, string>;
   body?: ModelRequest;
   signal: AbortSignal;
+  /** To call after keeping the request back for a busy API's sake. */
+  held?(): void;
 }
 
 /** Where the gateway gets its answers: the live API, a script or a recording. */
@@ -26,7 +30,9 @@ export type Upstream = (request: Checked) => Promise<Response>;
 export interface Observer {
   asked?(request: ModelRequest, turn: Turn): void;
   replied?(reply: Reply, turn: Turn): Promise<string | undefined>;
-  failed?(error: ApiError): void;
+  failed?(error: ApiError, turn: Turn): void;
+  /** The gateway would not pass on a request for a reply. */
+  refused?(error: ApiError): void;
 }
 
 export interface GatewayOptions {
@@ -133,23 +139,29 @@ async function exchange(request: Checked, body: ModelRequest, options: GatewayOp
   const turn = recorder.request(body, request.headers);
   observer.asked?.(body, turn);
   const began = Date.now();
-  const response = await options.upstream(request);
+  const attempt = meter.outages.begin();
+  const response = await options.upstream({ ...request, held: attempt.held });
   const headers = { ...pick(response.headers, RETURNED), [TURN_HEADER]: `${turn.request}/${turn.thread}` };
 
   const settle = async (
     { reply: received, error }: Ending,
     status = response.status,
   ): Promise<ApiError | undefined> => {
+    const failure = { status: status === 200 ? undefined : status, headers: response.headers, error };
+    const isLost = error !== undefined && error !== AGENT_HUNG_UP && !modelFault(error) && isPassing(failure);
+    if (isLost) attempt.failed(error.message);
+    else if (error) attempt.dropped();
+    else attempt.answered();
     try {
       const reply = received && error ? Reply.safeParse(withEstimatedOutput(received)).data : received;
       recorder.response(turn, {
         status,
         ms: Date.now() - began,
         reply,
-        usd: reply && meter.charge(body.model, reply),
+        usd: reply && meter.charge(body.model, reply, isLost),
         error,
       });
-      if (error) observer.failed?.(error);
+      if (error) observer.failed?.(error, turn);
       const objection = reply && !error ? await observer.replied?.(reply, turn) : undefined;
       return objection === undefined ? undefined : apiError(400, objection);
     } catch (reason) {
@@ -159,7 +171,7 @@ async function exchange(request: Checked, body: ModelRequest, options: GatewayOp
   };
 
   if (response.ok && response.body && body.stream && /event-stream/.test(response.headers.get('content-type') ?? '')) {
-    return new Response(streamOf(relayReply(response.body, settle)), { headers });
+    return new Response(streamOf(relayReply(response.body, settle, attempt.heard)), { headers });
   }
   const text = await response.text().catch((error) => `(${messageOf(error)})`);
   const parsed = tryParse(text);
@@ -182,6 +194,19 @@ async function exchange(request: Checked, body: ModelRequest, options: GatewayOp
     : errorResponse(status, error.message, { ...headers, 'content-type': 'application/json' });
 }
 
+/** Waits for a busy API while the run has time, since most agents give up within seconds. Every try is recorded. */
+async function patientExchange(request: Checked, body: ModelRequest, options: GatewayOptions): Promise<Response> {
+  for (let tries = 1; ; tries++) {
+    options.meter.allowRequest();
+    const response = await exchange(request, body, options);
+    const failure = { status: response.status, headers: response.headers };
+    const delay = retryDelay(failure, tries);
+    if (!isBusy(failure) || delay >= options.meter.msLeft) return response;
+    await pause(delay, request.signal).catch(() => {});
+    if (request.signal.aborted) return response;
+  }
+}
+
 /** The sandbox's one exit. It checks each request, enforces the limits, and records both directions. */
 export function createGateway(options: GatewayOptions): Gateway {
   return async (incoming) => {
@@ -190,12 +215,12 @@ export function createGateway(options: GatewayOptions): Gateway {
       const request = await check(incoming, options);
       if ('status' in request) {
         options.refused(request);
-        return errorResponse(request.status, `belljar refused ${request.field}: ${request.reason}.`, NO_RETRY);
+        const message = `belljar refused ${request.field}: ${request.reason}.`;
+        if (endpointOf(incoming.method, new URL(incoming.url).pathname) === 'messages')
+          options.observer.refused?.(apiError(request.status, message));
+        return errorResponse(request.status, message, NO_RETRY);
       }
-      if (request.endpoint === 'messages' && request.body) {
-        options.meter.allowRequest();
-        return await exchange(request, request.body, options);
-      }
+      if (request.endpoint === 'messages' && request.body) return await patientExchange(request, request.body, options);
       const response = await options.upstream(request);
       return new Response(response.body, { status: response.status, headers: pick(response.headers, RETURNED) });
     } catch (reason) {

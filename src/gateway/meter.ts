@@ -1,7 +1,8 @@
-import { Halt, Unfinished } from '../errors.ts';
+import { ApiFailure, Halt, Unfinished } from '../errors.ts';
 import type { Limits, Price, Totals } from '../transcript/events.ts';
 import { type Reply, totalTokens } from '../transcript/messages.ts';
 import { addUsage } from '../transcript/run.ts';
+import { Outages } from './outages.ts';
 import { costOf, priceOf } from './prices.ts';
 
 /** Dollars that several runs draw on. */
@@ -10,20 +11,26 @@ export interface Budget {
   spent: number;
 }
 
+/** A run that reaches a limit says nothing about the model, when the API's failures took more than this share of it. */
+export const API_SHARE = 0.1;
+
 /** Counts what a run uses, and halts it at a limit. */
 export class Meter {
+  readonly outages = new Outages();
   readonly #totals: Totals = { steps: 0, inputTokens: 0, outputTokens: 0, usd: 0, ms: 0 };
   #began = Date.now();
   readonly #limits: Limits;
   readonly #prices: Record<string, Price>;
-  readonly #halt: (reason: Halt) => void;
+  readonly #halt: (reason: Error) => void;
   readonly #budget: Budget | undefined;
   /** What counts against the limits. Its dollars are those that are known, so they bind even when the total is not. */
   #used = { steps: 0, tokens: 0, usd: 0, ms: 0 };
+  /** What replies that the API broke off have cost, and how much of the time lost to the API was given back. */
+  #lost = { usd: 0, repaidMs: 0 };
   #suspended = false;
   #clock: { since: number; timer: ReturnType<typeof setTimeout> } | undefined;
 
-  constructor(limits: Limits, prices: Record<string, Price>, halt: (reason: Halt) => void, budget?: Budget) {
+  constructor(limits: Limits, prices: Record<string, Price>, halt: (reason: Error) => void, budget?: Budget) {
     this.#limits = limits;
     this.#prices = prices;
     this.#halt = halt;
@@ -40,6 +47,11 @@ export class Meter {
 
   get steps(): number {
     return this.#totals.steps;
+  }
+
+  get msLeft(): number {
+    const running = this.#clock ? Date.now() - this.#clock.since : 0;
+    return this.#limits.minutes * 60_000 + this.#lost.repaidMs - this.#used.ms - running;
   }
 
   /** While a recording is served, no limit applies, and nothing is drawn from the budget. */
@@ -63,10 +75,26 @@ export class Meter {
 
   startClock(): void {
     if (this.#suspended || this.#clock) return;
+    this.#clock = { since: Date.now(), timer: setTimeout(() => this.#expire(), Math.max(0, this.msLeft)) };
+  }
+
+  /** The limit is the model's only once it has had all of its time. */
+  #expire(): void {
     const { minutes } = this.#limits;
-    const expire = (): void =>
-      this.#halt(new Halt('limit', `The run took ${minutes} minutes, which is limits.minutes.`));
-    this.#clock = { since: Date.now(), timer: setTimeout(expire, Math.max(0, minutes * 60_000 - this.#used.ms)) };
+    const { ms, cause } = this.outages.lost;
+    const took = `The run took ${minutes} minutes, which is limits.minutes`;
+    if (ms > API_SHARE * minutes * 60_000) {
+      const lost = `${Math.round(ms / 1000)} seconds of that went on waiting for it`;
+      this.#halt(
+        new ApiFailure(
+          `The model API failed: ${cause}\n${took}, and ${lost}. Run again later, or with fewer jobs at once.`,
+        ),
+      );
+    } else if (ms > this.#lost.repaidMs) {
+      this.stopClock();
+      this.#lost.repaidMs = ms;
+      this.startClock();
+    } else this.#halt(new Halt('limit', `${took}.`));
   }
 
   stopClock(): void {
@@ -80,12 +108,13 @@ export class Meter {
     this.suspend();
   }
 
-  /** Returns the reply's cost. */
-  charge(model: string, reply: Reply): number | null {
+  /** Returns the reply's cost. One that the API broke off costs money too, but none of the model's tokens. */
+  charge(model: string, reply: Reply, isLost = false): number | null {
     const usd = costOf(reply.usage, priceOf(model, this.#prices) ?? priceOf(reply.model ?? '', this.#prices));
     const { input, output } = totalTokens(reply.usage);
     addUsage(this.#totals, { reply, usd });
-    this.#used.tokens += input + output;
+    if (isLost) this.#lost.usd += usd ?? 0;
+    else this.#used.tokens += input + output;
     this.#used.usd += usd ?? 0;
     if (this.#budget && !this.#suspended) this.#budget.spent += usd ?? 0;
     return usd;
@@ -96,8 +125,13 @@ export class Meter {
     const { tokens, usd } = this.#used;
     if (tokens >= this.#limits.tokens)
       throw new Halt('limit', `The run used ${tokens} tokens, and limits.tokens is ${this.#limits.tokens}.`);
-    if (usd > 0 && usd >= this.#limits.usd)
-      throw new Halt('limit', `The run cost $${usd.toFixed(4)}, and limits.usd is ${this.#limits.usd}.`);
+    if (usd > 0 && usd >= this.#limits.usd) {
+      const cost = `The run cost $${usd.toFixed(4)}, and limits.usd is ${this.#limits.usd}.`;
+      if (this.#lost.usd <= API_SHARE * usd) throw new Halt('limit', cost);
+      throw new ApiFailure(
+        `${cost} $${this.#lost.usd.toFixed(4)} of that went on replies that the model API broke off. Run again later.`,
+      );
+    }
     if (this.#budget && this.#budget.spent >= this.#budget.usd) {
       throw new Unfinished(
         'limit',

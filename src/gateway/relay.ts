@@ -3,11 +3,21 @@ import { within } from '../async.ts';
 import { messageOf } from '../errors.ts';
 import { isRecord, tryParse } from '../json.ts';
 import type { Reply } from '../transcript/messages.ts';
-import { type ApiError, apiError, encodeEvent, errorIn, ReplyBuilder } from './wire.ts';
+import {
+  type ApiError,
+  apiError,
+  encodeEvent,
+  errorIn,
+  INVALID_TOOL_INPUT,
+  InvalidToolInput,
+  ReplyBuilder,
+} from './wire.ts';
 
 const MAX_REPLY_CHARACTERS = 64 * 2 ** 20;
 const PING_MS = 5000;
 const PING = encodeEvent('ping', '{"type": "ping"}');
+
+export const AGENT_HUNG_UP = apiError(499, 'The agent hung up before the reply ended.');
 
 export type Ending = { reply: Reply; error?: undefined } | { reply?: Reply; error: ApiError };
 
@@ -36,12 +46,13 @@ async function* batches(body: ReadableStream<Uint8Array>): AsyncGenerator<{ even
 export async function* relayReply(
   body: ReadableStream<Uint8Array>,
   settle: (ending: Ending) => Promise<ApiError | undefined>,
+  heard: () => void,
 ): AsyncGenerator<string> {
   const builder = new ReplyBuilder();
   let held = '';
   let settling: Promise<ApiError | undefined>;
   let lastSent = Date.now();
-  let error: ApiError | undefined = apiError(499, 'The agent hung up before the reply ended.');
+  let error: ApiError | undefined = AGENT_HUNG_UP;
   try {
     let sent: ApiError | undefined;
     for await (const events of batches(body)) {
@@ -53,6 +64,7 @@ export async function* relayReply(
           type === 'error' || event === 'error' ? (errorIn(parsed) ?? apiError(500, data.slice(0, 500))) : undefined;
         if (sent) break;
         builder.add(parsed);
+        if (type !== 'ping') heard();
         const endsCall = type === 'content_block_stop' && builder.reply?.content.at(-1)?.type === 'tool_use';
         const text = encodeEvent(event ?? type ?? 'message', data);
         if (held || endsCall || type === 'message_delta' || builder.done) held += text;
@@ -68,7 +80,10 @@ export async function* relayReply(
     }
     error = sent ?? (builder.done ? undefined : apiError(502, "The API's reply ended before message_stop."));
   } catch (cause) {
-    error = apiError(502, `The API's reply broke off or cannot be read: ${messageOf(cause).slice(0, 300)}`);
+    error =
+      cause instanceof InvalidToolInput
+        ? { type: INVALID_TOOL_INPUT, message: cause.message }
+        : apiError(502, `The API's reply broke off or cannot be read: ${messageOf(cause).slice(0, 300)}`);
   } finally {
     const { reply } = builder;
     settling = settle(reply && !error ? { reply } : { reply, error: error ?? apiError(502, 'The API sent no reply.') });

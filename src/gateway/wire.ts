@@ -19,6 +19,11 @@ const ERROR_TYPES: Record<number, string> = {
   529: 'overloaded_error',
 };
 
+/** The type of the error that stands in for a reply with such a call. It is belljar's own, and the model's failure. */
+export const INVALID_TOOL_INPUT = 'invalid_tool_input';
+
+export class InvalidToolInput extends Error {}
+
 export function apiError(status: number, message: string): ApiError {
   return { type: ERROR_TYPES[status] ?? 'api_error', message };
 }
@@ -129,7 +134,8 @@ export class ReplyBuilder {
       const input = json.trim() ? tryParse(json) : block.input;
       // Only the last block can be cut off, and only when the stop reason says so.
       const mayBeCut = block === reply.content.at(-1) && !['tool_use', 'end_turn'].includes(reply.stop_reason ?? '');
-      if (input === undefined && !mayBeCut) throw new Error("a tool call's input is not JSON");
+      if (input === undefined && !mayBeCut)
+        throw new InvalidToolInput('The model wrote a tool call whose input is not JSON.');
       block.input = input ?? {};
     }
     Reply.parse(reply);

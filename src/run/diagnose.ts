@@ -91,7 +91,11 @@ export async function diagnose(
   ];
   const { $schema: _, ...input_schema } = z.toJSONSchema(Finding);
   const messages: Message[] = [{ role: 'user', content: record.join('\n\n') }];
-  const ask = directClient(casting.upstream({ runtime: '', isolation: {}, names: [] }), signal);
+  const ask = directClient(
+    casting.upstream({ runtime: '', isolation: {}, names: [] }),
+    signal,
+    run.header.task.limits.minutes,
+  );
   for (let tries = 0; tries < TRIES; tries++) {
     const { reply } = await ask({
       ...modelSettings(id, run.header.task.limits.replyTokens),

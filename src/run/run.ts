@@ -2,14 +2,14 @@
 
 import type { Agent, Stage } from '../agent/agent.ts';
 import type { Guide } from '../agent/builtin.ts';
-import { ExternalAgent } from '../agent/external.ts';
+import { ExternalAgent, type RecordedEnd } from '../agent/external.ts';
 import { engineer, Kit } from '../agent/kit.ts';
 import type { Person } from '../agent/oversight.ts';
 import { allDone, unlessAborted, within } from '../async.ts';
 import { isJudgedByAgent } from '../catalog/catalog.ts';
 import { explained, Halt, Unfinished } from '../errors.ts';
 import type { Upstream } from '../gateway/gateway.ts';
-import { type Budget, Meter } from '../gateway/meter.ts';
+import { API_SHARE, type Budget, Meter } from '../gateway/meter.ts';
 import type { Sandbox, SandboxSpec } from '../runtime/sandbox.ts';
 import { type Body, FORMAT } from '../transcript/events.ts';
 import { type Run, readRun } from '../transcript/run.ts';
@@ -35,6 +35,8 @@ export interface Casting {
   person?: Person;
   /** Fewer attempts than the task allows, when the recording holds no more. */
   attempts?: number;
+  /** For the replay of an external agent, which no guide can lead. */
+  recordedEnd?: RecordedEnd;
 }
 
 /** A run's place in an experiment. */
@@ -91,7 +93,7 @@ export async function conduct(plan: Plan, casting: Casting, context: Context, se
       const given = { sandbox: started, transcript, meter, halt, signal };
       stage = await setStage(id, plan, casting.upstream(started.description), casting.person ?? context.person, given);
       const guide = task.command ? undefined : casting.guide?.(stage);
-      agent = task.command ? new ExternalAgent(stage) : undefined;
+      agent = task.command ? new ExternalAgent(stage, casting.recordedEnd) : undefined;
       kit = new Kit(stage);
       const attempts = casting.attempts ?? task.limits.attempts;
       const working = isJudgedByAgent(task)
@@ -152,8 +154,8 @@ function specOf(id: string, { task, compose, environment, contents }: Plan): San
   const { agent, images, ports, unsealed } = environment;
   const { workspace, copies, content } = contents;
   const startSeconds = Math.max(30, Math.ceil(task.limits.minutes * 60));
-  // The clock stands still for the precheck, and while a person decides.
-  const checks = task.precheck + task.confirm;
+  // The clock stands still for checks and a saved script, and while a person decides.
+  const checks = task.precheck + Math.max(1, task.confirm) * task.limits.attempts;
   const isProtected = task.protect.length > 0 ? pathMatcher(task.protect) : undefined;
   return {
     id,
@@ -168,7 +170,7 @@ function specOf(id: string, { task, compose, environment, contents }: Plan): San
     isProtected,
     startSeconds,
     lifeSeconds: Math.ceil(
-      2 * startSeconds +
+      (2 + API_SHARE) * startSeconds +
         checks * task.limits.commandSeconds +
         (task.approve ? DAY_SECONDS : 0) +
         LAST_LOOK_MS.otherwise / 1000,

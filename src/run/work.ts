@@ -1,4 +1,5 @@
 import type { Agent, Stage } from '../agent/agent.ts';
+import { ExternalAgent } from '../agent/external.ts';
 import { feedbackOn } from '../agent/prompt.ts';
 import { told } from '../agent/tools.ts';
 import { patchForReview } from '../report/git-patch.ts';
@@ -47,14 +48,18 @@ export async function work(agent: Agent, stage: Stage, attempts: number, watch: 
     const ending = await precheck(command, stage);
     if (ending) return ending;
   }
-  stage.meter.startClock();
   let feedback: string | undefined;
   for (let attempt = 1; ; ) {
     watch.phase(attempt === 1 ? 'the agent works' : `the agent works, attempt ${attempt} of ${attempts}`);
+    stage.meter.startClock();
     await agent.attempt(feedback);
+    // The check's time is not the model's. limits.commandSeconds bounds it.
+    stage.meter.stopClock();
     if (command) watch.phase('verifying');
     const failure = command ? await confirm(command, attempt, stage) : undefined;
     if (command && failure) {
+      const excuse = agent instanceof ExternalAgent && agent.excuse();
+      if (excuse) throw excuse;
       const reason = `The check still fails after attempt ${attempt} of ${attempts}.`;
       if (attempt++ >= attempts) return { outcome: 'failed', verdictBy: 'command', reason };
       feedback = feedbackOn(command, told(failure));
