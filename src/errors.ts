@@ -16,8 +16,30 @@ export class SystemError extends BelljarError {
 /** The model API gave no usable answer, through no fault of the model's. */
 export class ApiFailure extends SystemError {}
 
+const DENIALS: Record<string, (path: string) => string> = {
+  EROFS: (path) => `${path} is on a read-only file system`,
+  EACCES: (path) => `You have no permission for ${path}`,
+  EPERM: (path) => `The system does not permit a change to ${path}`,
+};
+
+/** A file system's refusal, in plain words. */
+function denialIn(error: unknown): string | undefined {
+  if (!(error instanceof Error)) return undefined;
+  const { code = '', path, dest, syscall = '' } = error as NodeJS.ErrnoException & { dest?: string };
+  const isOfFile = path && Object.hasOwn(DENIALS, code) && !/spawn|connect/.test(syscall);
+  return isOfFile ? DENIALS[code]?.(dest ?? path) : undefined;
+}
+
 export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
+  return denialIn(error) ?? (error instanceof Error ? error.message : String(error));
+}
+
+/** For --debug: where an error arose, and each of its causes. */
+export function stackOf(error: unknown): string {
+  const stacks = new Set<string>();
+  for (let each = error; each instanceof Error && !stacks.has(each.stack ?? ''); each = each.cause)
+    stacks.add(each.stack ?? '');
+  return [...stacks].join('\ncaused by: ');
 }
 
 /** The `code` of a system error, such as `ENOENT`. */
@@ -41,6 +63,11 @@ export class Unfinished extends Halt {}
 /** Any failure, as one that can be shown to the user. */
 export function explained(error: unknown): BelljarError {
   if (error instanceof BelljarError) return error;
+  if (denialIn(error))
+    return new SystemError(
+      `${messageOf(error)}.\nGet access to it, or use another place. --store DIR names another folder for runs.`,
+      { cause: error },
+    );
   const isFull =
     ['ENOSPC', 'EDQUOT'].includes(String(codeOf(error))) || /no space left on device/i.test(messageOf(error));
   const advice = isFull

@@ -1,6 +1,6 @@
 import process from 'node:process';
 import yargs from 'yargs';
-import { BelljarError, explained, Halt, InputError } from '../errors.ts';
+import { explained, Halt, InputError, stackOf } from '../errors.ts';
 import { inert } from '../text.ts';
 import { VERSION } from '../version.ts';
 import { COMMANDS } from './commands/index.ts';
@@ -67,8 +67,7 @@ function report(error: unknown): number {
   }
   const failure = explained(error);
   process.stderr.write(`belljar: ${inert(failure.message)}\n`);
-  const origin = error instanceof BelljarError ? (error.cause ?? error) : error;
-  if (args.includes('--debug') && origin instanceof Error) process.stderr.write(`${inert(origin.stack ?? '')}\n`);
+  if (args.includes('--debug')) process.stderr.write(`${inert(stackOf(error))}\n`);
   return failure.exitStatus;
 }
 

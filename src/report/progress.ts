@@ -1,4 +1,5 @@
 import process from 'node:process';
+import { stackOf } from '../errors.ts';
 import { inert, oneLine } from '../text.ts';
 import { inputText } from '../transcript/deeds.ts';
 import type { Event, Totals } from '../transcript/events.ts';
@@ -17,6 +18,8 @@ export interface Watch {
 export interface Progress {
   say(message: string): void;
   watch(): Watch;
+  /** Prints where an error arose. */
+  trace?(error: unknown): void;
 }
 
 export const SILENT: Progress = { say() {}, watch: () => ({ phase() {}, event() {}, done() {} }) };
@@ -78,6 +81,10 @@ export class TerminalProgress implements Progress {
 
   fail(message: string): void {
     this.#print(`belljar: ${inert(message)}`);
+  }
+
+  trace(error: unknown): void {
+    this.#print(inert(stackOf(error)));
   }
 
   /** Clears the status lines while something else uses the terminal. */

@@ -15,19 +15,17 @@ export interface ContextOptions extends RuntimeOptions {
   person?: Person;
   /** A PEM file with an Ed25519 private key. */
   sign?: string;
+  /** Print the stack of an error that ends a run. */
+  debug?: boolean;
 }
 
 /** Connects to the runtime, and removes what killed runs left there. */
 export async function openContext(options: ContextOptions): Promise<Context> {
-  const {
-    progress = SILENT,
-    signal = new AbortController().signal,
-    unseal = [],
-    allowApi = [],
-    person,
-    sign,
-    offline,
-  } = options;
+  const { signal = new AbortController().signal, unseal = [], allowApi = [], person, sign, offline } = options;
+  const given = options.progress ?? SILENT;
+  const progress: Progress = options.debug
+    ? given
+    : { say: (message) => given.say(message), watch: () => given.watch() };
   const signingKey = sign === undefined ? undefined : readKey(sign, 'private');
   const runtime = await openRuntime(options);
   try {
@@ -35,6 +33,7 @@ export async function openContext(options: ContextOptions): Promise<Context> {
     if (dead.length > 0) progress.say(`removed what ${plural(dead.length, 'killed run')} left behind`);
   } catch (error) {
     progress.say(explained(error).message);
+    progress.trace?.(error);
   }
   const fit: Context['fit'] = (sealed, folder) => fitOf(sealed, folder, options);
   return {

@@ -81,6 +81,7 @@ export class Store {
       if (codeOf(error) === 'ENOSPC') throw error;
       throw new InputError(
         `Cannot keep runs in ${this.folder}: ${messageOf(error)}. Name another folder with --store.`,
+        { cause: error },
       );
     }
   }

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'bun:test';
-import { statSync } from 'node:fs';
+import { chmodSync, statSync } from 'node:fs';
 import {
   BUSYBOX,
   DEBIAN,
@@ -146,6 +146,29 @@ describe.skipIf(!canStartEngine)('as root', () => {
     expect(statSync(project.transcript()).size).toBeGreaterThan(100_000);
     expect(await project.json(['show', 'latest'])).toMatchObject({ status: 0, problems: [] });
     expect(await project.leftovers()).toEqual([]);
+  });
+
+  test('a store that is read-only, or closed to the user, is named in plain words', async () => {
+    const project = Project.with();
+    await project.run([]);
+    const commands = ['run task.md --script script.yml', 'replay latest', 'view latest', 'export latest --redact'];
+    const readOnly = (command) => [
+      'unshare',
+      '--mount',
+      'sh',
+      '-c',
+      `mount -o bind,ro . .; cd "$PWD"; ${EXECUTABLE} ${command}`,
+    ];
+    for (const command of commands) {
+      const result = await start(readOnly(command), { cwd: project.folder }).done;
+      expectFailure(result, 3, 'is on a read-only file system', '--store');
+      expect(result.stderr).not.toContain('EROFS');
+    }
+    expect(await start(readOnly('show latest'), { cwd: project.folder }).done).toMatchObject({ status: 0 });
+
+    chmodSync(project.path('.belljar/runs'), 0o555);
+    const unprivileged = ['setpriv', '--bounding-set=-dac_override', ...EXECUTABLE, 'replay', 'latest'];
+    expectFailure(await start(unprivileged, { cwd: project.folder }).done, 3, 'You have no permission for', '--store');
   });
 
   test('a missing image is named, for a run and for a replay', async () => {
