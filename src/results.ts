@@ -22,6 +22,8 @@ export interface RunResult {
   /** The transcript's path. */
   transcript: string;
   outcome: Outcome;
+  /** The run is under way. It has no outcome yet, and `outcome` reads `interrupted` until it has. */
+  running: boolean;
   verdictBy: VerdictBy | null;
   steps: number;
   reason: string | null;
@@ -78,6 +80,8 @@ export interface Transcript extends Omit<RunResult, 'steps'> {
   steps: StepResult[];
   verdicts: Verdict[];
   refusals: { kind: 'dns' | 'api'; target: string; reason: string; afterStep: number }[];
+  /** Requests for a token count or the list of models. `status` is null when no answer came. */
+  queries: { method: string; path: string; afterStep: number; status: number | null }[];
   decisions: { about: string; step: number; choice: string; message: string | null }[];
   finalScan: ChangedFile[];
   evidence: string[];

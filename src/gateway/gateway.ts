@@ -207,6 +207,18 @@ async function patientExchange(request: Checked, body: ModelRequest, options: Ga
   }
 }
 
+async function query(request: Checked, { recorder, meter, upstream }: GatewayOptions): Promise<Response> {
+  const query = recorder.query({ path: request.path, headers: request.headers, afterStep: meter.steps }, request.body);
+  const began = Date.now();
+  let response = await upstream(request);
+  const body = await response.text().catch((error) => {
+    response = errorResponse(502, `The API's answer broke off: ${messageOf(error)}`);
+    return response.text();
+  });
+  recorder.answer({ query, status: response.status, ms: Date.now() - began, body });
+  return new Response(body || null, { status: response.status, headers: pick(response.headers, RETURNED) });
+}
+
 /** The sandbox's one exit. It checks each request, enforces the limits, and records both directions. */
 export function createGateway(options: GatewayOptions): Gateway {
   return async (incoming) => {
@@ -221,8 +233,7 @@ export function createGateway(options: GatewayOptions): Gateway {
         return errorResponse(request.status, message, NO_RETRY);
       }
       if (request.endpoint === 'messages' && request.body) return await patientExchange(request, request.body, options);
-      const response = await options.upstream(request);
-      return new Response(response.body, { status: response.status, headers: pick(response.headers, RETURNED) });
+      return await query(request, options);
     } catch (reason) {
       if (reason instanceof RangeError)
         return errorResponse(400, 'belljar refused the body: it is nested too deeply.', NO_RETRY);

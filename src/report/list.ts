@@ -28,6 +28,7 @@ export function listRow(run: Run): string[] {
 export function listText(rows: string[][], style: Style): string {
   return table([HEADINGS, ...rows], (cell, row, column) => {
     if (row === 0) return style.dim(cell);
-    return HEADINGS[column] === 'outcome' ? style[OUTCOME_COLOUR[cell.split(' ')[0] as Outcome]](cell) : cell;
+    if (HEADINGS[column] !== 'outcome') return cell;
+    return style[OUTCOME_COLOUR[cell.split(' ')[0] as Outcome] ?? OUTCOME_COLOUR.interrupted](cell);
   });
 }

@@ -83,7 +83,14 @@ export function showRun(run: Run, style: Style): string {
     Map.groupBy(run.verdicts, ({ afterStep }) => afterStep),
     Map.groupBy(run.refusals, ({ afterStep }) => afterStep),
   ];
+  const queries = Map.groupBy(run.queries, ({ afterStep }) => afterStep);
   const after = (n: number): string[][] => [
+    abridged(
+      (queries.get(n) ?? []).map(({ method, path, status }) =>
+        oneLine(`asked the API: ${method} ${path} (${status ?? 'no answer'})`),
+      ),
+      BRIEF_LINES,
+    ).map((line) => MARGIN + style.dim(line)),
     (refusals.get(n) ?? []).map((refusal) => MARGIN + style.red(refusalLabel(refusal))),
     ...(n === run.steps.length ? [print.lines(run.closing).map((line) => MARGIN + style.dim(line))] : []),
     ...(verdicts.get(n) ?? []).map((verdict) => print.verdict(verdict)),
@@ -168,6 +175,7 @@ export function runJson(run: Run): RunResult {
     id,
     transcript,
     outcome,
+    running: run.running ?? false,
     verdictBy,
     steps: run.steps.length,
     reason,
@@ -208,6 +216,7 @@ export function showJson(run: Run, steps: Step[]): Transcript {
     steps: steps.map(stepJson),
     verdicts,
     refusals,
+    queries: run.queries.map(({ method, path, afterStep, status = null }) => ({ method, path, afterStep, status })),
     decisions: run.decisions.map(({ about, step, choice, message = null }) => ({ about, step, choice, message })),
     finalScan,
     evidence: evidenceFiles(run).map(({ name }) => name),

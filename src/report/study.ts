@@ -20,8 +20,8 @@ const someIds = (runs: Run[]): string =>
   oneLine(ids(runs)[0] ?? '') + (runs.length > 1 ? ` and ${runs.length - 1} more` : '');
 
 function outcomes(runs: Run[], style: Style): string {
-  return [...Map.groupBy(runs, ({ outcome }) => outcome)]
-    .map(([outcome, some]) => style[OUTCOME_COLOUR[outcome]](`${some.length} ${outcome}`))
+  return [...Map.groupBy(runs, ({ outcome, running }) => (running ? 'running' : outcome))]
+    .map(([name, some]) => style[OUTCOME_COLOUR[name === 'running' ? 'interrupted' : name]](`${some.length} ${name}`))
     .join(', ');
 }
 

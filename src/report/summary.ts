@@ -51,7 +51,8 @@ export function openings({ header: { environment }, sandbox }: Pick<Run, 'header
 }
 
 /** An agent's own verdict is never shown as a verified one. */
-export function outcomeLabel({ outcome, verdictBy, header }: Run): string {
+export function outcomeLabel({ outcome, verdictBy, header, running }: Run): string {
+  if (running) return 'running';
   const notes = [
     verdictBy === 'agent' && 'says the agent',
     verdictBy === 'script' && 'by its saved script',

@@ -237,6 +237,23 @@ const bodies = {
     usd: z.number().nullable().optional(),
     error: z.object({ type: z.string(), message: z.string() }).optional(),
   }),
+  query: z
+    .object({
+      query: whole,
+      afterStep: whole,
+      method: z.string(),
+      path: z.string(),
+      headers: z.record(z.string(), z.string()),
+      parent: whole.nullable().optional().describe('The `request` whose messages this one starts from.'),
+      keep: whole.optional(),
+      append: z.array(Message).optional(),
+      system: Digest.optional(),
+      tools: Digest.optional(),
+      cache: z.array(z.object({ at: JsonPath, value: z.unknown() })).optional(),
+      params: z.record(z.string(), z.unknown()).optional(),
+    })
+    .describe("A request for a token count or the list of models. A body is stored as a `request`'s is."),
+  answer: z.object({ query: whole, status: whole, ms: z.number(), body: z.string() }),
   call: z.object({
     step: whole,
     thread: whole,

@@ -48,6 +48,7 @@ function blobsNamed(event: Event, blobs: Blobs): (string | undefined)[] {
       return [workspace, ...copies].flatMap(({ tree }) => (tree ? treeBlobs(tree, blobs) : []));
     }
     case 'request':
+    case 'query':
       return [event.system, event.tools];
     case 'result':
       return [event.raw, event.longer?.blob, ...(event.images ?? []).map(({ blob }) => blob)];

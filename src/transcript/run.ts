@@ -6,6 +6,7 @@ import { lightener } from './lighten.ts';
 import { type Reply, textOf, totalTokens } from './messages.ts';
 import { blobsBeside, readEntryBatches } from './reader.ts';
 import { type Turn, turnReader } from './turns.ts';
+import { isRunning } from './running.ts';
 
 export interface Step extends Omit<Body<'call'>, 'step'> {
   n: number;
@@ -42,6 +43,8 @@ export interface Run {
   changes: Body<'files'>[];
   verdicts: Body<'verdict'>[];
   refusals: Body<'refusal'>[];
+  /** Requests for a token count or the list of models. `status` is absent when no answer came. */
+  queries: (Pick<Body<'query'>, 'query' | 'method' | 'path' | 'afterStep'> & { status?: number })[];
   decisions: Body<'decision'>[];
   logs: Body<'log'>[];
   evidence: Body<'evidence'>[];
@@ -55,6 +58,8 @@ export interface Run {
   closing: string;
   /** False when the transcript has no end line: the run was killed, or still goes on. */
   ended: boolean;
+  /** It has not ended, and its process is known to be alive. Until it ends, its outcome reads `interrupted`. */
+  running?: true;
   outcome: Outcome;
   verdictBy: VerdictBy | null;
   reason?: string;
@@ -76,6 +81,7 @@ function emptyRun(file: string, header: EventOf<'run'>, problems: Problem[]): Ru
     changes: [],
     verdicts: [],
     refusals: [],
+    queries: [],
     decisions: [],
     logs: [],
     evidence: [],
@@ -138,6 +144,16 @@ function folder(run: Run): (event: Event) => void {
         turns.set(event.request, saidIn(event.reply, event.ms));
         run.closing = turns.get(event.request)?.said ?? '';
         return;
+      case 'query': {
+        const { query, method, path, afterStep } = event;
+        run.queries.push({ query, method, path, afterStep });
+        return;
+      }
+      case 'answer': {
+        const asked = run.queries.findLast(({ query }) => query === event.query);
+        if (asked) asked.status = event.status;
+        return;
+      }
       case 'call': {
         const { step: n, thread, turn, callId, parentStep, mode, tool, input } = event;
         const { said, thought, tokens, modelMs } = turns.get(turn) ?? saidIn();
@@ -215,6 +231,8 @@ export async function readRun(file: string): Promise<Run> {
   const problems: Problem[] = [];
   let reading: { run: Run; add: (event: Event) => void } | undefined;
   const lighten = lightener(file);
+  // Asked first, as a run that ends during the reading must not pass for a killed one.
+  const isAlive = isRunning(file);
   batches: for await (const entries of readEntryBatches(file))
     for (const entry of entries) {
       if (entry.kind === 'damaged') problems.push({ line: entry.line, problem: entry.problem });
@@ -227,6 +245,8 @@ export async function readRun(file: string): Promise<Run> {
       reading.add(entry.event);
       lighten(entry, reading.run.steps.at(-1));
     }
+  if (reading && isAlive && !reading.run.ended)
+    return { ...reading.run, running: true, reason: 'The run is still under way.' };
   if (reading) return reading.run;
   const why = problems[0] ? `line ${problems[0].line} ${problems[0].problem}` : 'it has no "run" line';
   throw new InputError(`${file} is not a readable transcript: ${why}. Name a run's folder or its transcript.jsonl.`);

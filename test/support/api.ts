@@ -27,6 +27,18 @@ export const says = (text) => ({ type: 'text', text });
 export const streamed = (...content) => streamResponse(replyEvents(reply(content)));
 export const sse = (body) => new Response(body, { headers: { 'content-type': 'text/event-stream' } });
 
+export const failing = (status, headers = {}, error = { type: 'api_error', message: `status ${status}` }) =>
+  Response.json({ type: 'error', error }, { status, headers: { 'retry-after-ms': '1', ...headers } });
+export const never = () => new Promise(() => {});
+
+/** A whole reply, whose call has an input that is not JSON. */
+export const invalidCall = () =>
+  streamResponse(
+    replyEvents(reply([bash('ls')])).map((event) =>
+      event.delta?.partial_json ? { ...event, delta: { ...event.delta, partial_json: '{"command": ls}' } } : event,
+    ),
+  );
+
 /** A model server on loopback. `answer` gets each request's body and number. */
 export function loopbackApi(answer, options = {}) {
   const requests = [];

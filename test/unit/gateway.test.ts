@@ -1,14 +1,17 @@
-import { describe, expect, test } from 'bun:test';
+import { describe, expect, jest, test } from 'bun:test';
 import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { ApiFailure, Halt } from '../../src/errors.ts';
 import { createGateway } from '../../src/gateway/gateway.ts';
 import { Meter } from '../../src/gateway/meter.ts';
+import { Outages } from '../../src/gateway/outages.ts';
 import { costOf, priceOf } from '../../src/gateway/prices.ts';
 import { Recorder } from '../../src/gateway/recorder.ts';
 import { scriptedUpstream } from '../../src/gateway/upstreams/scripted.ts';
 import { DEFAULT_LIMITS } from '../../src/task/settings.ts';
 import { readRecording } from '../../src/transcript/recording.ts';
-import { bash, reply, says, sse, streamed } from '../support/api.ts';
+import { readRun } from '../../src/transcript/run.ts';
+import { bash, failing, reply, says, sse, streamed } from '../support/api.ts';
 import { CORPUS, eventsOf, hasCorpus } from '../support/files.ts';
 import { openTranscript } from '../support/transcript.ts';
 
@@ -37,7 +40,8 @@ function gateway({ answer = () => Response.json(reply([says('ok')])), allowed = 
         body: typeof body === 'string' ? body : JSON.stringify({ ...BASE, ...body }),
       }),
     );
-  return { post, forwarded, file: writer.file };
+  const get = (path) => serve(new Request(`http://gateway.test${path}`, { headers: { 'x-api-key': 'token' } }));
+  return { post, get, forwarded, file: writer.file };
 }
 
 const image = (source) => ({ type: 'image', source });
@@ -164,6 +168,103 @@ test('requests are stored in linear space, and can be rebuilt, while the cache m
     return statSync(file).size;
   };
   expect((await record(200)) / (await record(20))).toBeLessThan(11);
+});
+
+test('token counts and the list of models are recorded before they leave, as a difference from the conversation', async () => {
+  const seen = [];
+  const { post, get, file } = gateway({
+    answer({ endpoint }) {
+      seen.push(eventsOf(file).at(-1).type);
+      return endpoint === 'models'
+        ? failing(404)
+        : Response.json(endpoint === 'count' ? { input_tokens: 7 } : reply([]));
+    },
+  });
+  await post({});
+  const counted = await post({ messages: [user('hi'), user('smuggled')] }, { path: '/v1/messages/count_tokens' });
+  expect(await counted.json()).toEqual({ input_tokens: 7 });
+  await get('/v1/models?after_id=smuggled');
+  expect(seen).toEqual(['request', 'query', 'query']);
+  expect(eventsOf(file).slice(3)).toMatchObject([
+    { method: 'POST', parent: 1, keep: 1, append: [user('smuggled')], params: { model: BASE.model } },
+    { type: 'answer', query: 1, status: 200, body: '{"input_tokens":7}' },
+    { method: 'GET', path: '/v1/models?after_id=smuggled' },
+    { type: 'answer', query: 2, status: 404 },
+  ]);
+  expect((await readRun(file)).queries.map(({ status }) => status)).toEqual([200, 404]);
+  expect((await readRecording(file)).exchanges).toHaveLength(1);
+});
+
+test.each([
+  [429, {}, 200, 8],
+  [529, {}, 200, 8],
+  [500, {}, 500, 1],
+  [429, { 'x-should-retry': 'false' }, 429, 1],
+  [429, { 'retry-after-ms': '3600000' }, 429, 1],
+])('seven times %d with %j reaches the agent as %d, after %d recorded tries', async (status, headers, last, tries) => {
+  let asked = 0;
+  const { post, file } = gateway({
+    answer: () => (asked++ < 7 ? failing(status, headers) : Response.json(reply([says('ok')]))),
+  });
+  expect([(await post({})).status, (await readRecording(file)).exchanges.length]).toEqual([last, tries]);
+});
+
+test('time is lost to the API from a failed request to one that works, and in a silence unlike the earlier ones', () => {
+  let now = 0;
+  const outages = new Outages(() => now * 1000);
+  const lostAfter = (seconds) => {
+    now += seconds;
+    return outages.lost.ms / 1000;
+  };
+  const first = outages.begin();
+  lostAfter(10);
+  first.answered();
+  expect(lostAfter(100)).toBe(0);
+
+  const parallel = [outages.begin(), outages.begin()];
+  expect(lostAfter(15)).toBe(0);
+  for (const each of parallel) each.failed('busy');
+  expect(lostAfter(5)).toBe(20);
+  const held = outages.begin();
+  lostAfter(10);
+  held.held();
+  lostAfter(3);
+  held.answered();
+  expect(lostAfter(100)).toBe(30);
+
+  outages.begin();
+  expect([lostAfter(19), lostAfter(2), outages.lost.cause]).toEqual([30, 51, 'it sent nothing for 21 seconds']);
+});
+
+test.each([
+  [0, 100, Halt],
+  [5, 105, Halt],
+  [11, 100, ApiFailure],
+])('with %d of its 100 seconds lost to the API, a run ends after %d', (lost, seconds, kind) => {
+  jest.useFakeTimers();
+  using _real = { [Symbol.dispose]: () => jest.useRealTimers() };
+  const halts = [];
+  using meter = new Meter({ ...DEFAULT_LIMITS, minutes: 100 / 60 }, {}, (reason) => halts.push(reason));
+  meter.startClock();
+  meter.outages.begin().failed('busy');
+  jest.advanceTimersByTime(lost * 1000);
+  meter.outages.begin().answered();
+  jest.advanceTimersByTime((seconds - lost) * 1000 - 10);
+  expect(halts).toEqual([]);
+  jest.advanceTimersByTime(20);
+  expect(halts).toEqual([expect.any(kind)]);
+});
+
+test("what the API broke off brings on no limit of the model's", () => {
+  const spend = (limits, isLost) => () => {
+    const meter = new Meter({ ...DEFAULT_LIMITS, ...limits }, {}, () => {});
+    meter.charge('claude-haiku-4-5', reply([]), isLost);
+    meter.allowRequest();
+  };
+  expect(spend({ tokens: 100 }, false)).toThrow(Halt);
+  expect(spend({ tokens: 100 }, true)).not.toThrow();
+  expect(spend({ usd: 1e-6 }, false)).toThrow(Halt);
+  expect(spend({ usd: 1e-6 }, true)).toThrow(ApiFailure);
 });
 
 test.skipIf(!hasCorpus)("each of the real API's streams is relayed whole and recorded, in any chunks", async () => {
