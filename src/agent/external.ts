@@ -4,6 +4,7 @@ import { ApiFailure, Halt, SystemError } from '../errors.ts';
 import { modelFault } from '../gateway/faults.ts';
 import type { ApiError } from '../gateway/wire.ts';
 import { GATEWAY_URL } from '../runtime/helper.ts';
+import type { VerdictBy } from '../transcript/events.ts';
 import { type Agent, SANDBOX_VARIABLES, type Stage } from './agent.ts';
 import { BoundedOutput } from './output.ts';
 import { ReportedSteps } from './reported.ts';
@@ -18,6 +19,7 @@ export interface RecordedEnd {
   replies: number;
   /** The attempts that were checked. */
   attempts: number;
+  verdictBy: VerdictBy | null;
   /** Absent when the run came to its own end. */
   halt?: Halt;
 }

@@ -6,7 +6,9 @@ import type { Style } from './style.ts';
 import { modelLabel, openings, outcomeLabel } from './summary.ts';
 
 const about = (run: Run): string =>
-  [run.verdictBy === 'script' ? 'no model call' : modelLabel(run.header.model), ...openings(run)].join('; ');
+  [run.verdictBy === 'script' && !run.opening ? 'no model call' : modelLabel(run.header.model), ...openings(run)].join(
+    '; ',
+  );
 
 function rows(runs: Run[], skipped: Skipped[]): string[][] {
   return [

@@ -1,10 +1,11 @@
 import type { Person } from '../agent/oversight.ts';
 import { InputError } from '../errors.ts';
 import { priceOf } from '../gateway/prices.ts';
-import { type ApiOptions, chooseApi, liveUpstream } from '../gateway/upstreams/live.ts';
+import { type ApiOptions, chooseApi, liveUpstream, NoModel } from '../gateway/upstreams/live.ts';
 import { loadScript, type Script } from '../gateway/upstreams/script.ts';
 import { scriptedUpstream } from '../gateway/upstreams/scripted.ts';
 import { DEFAULT_MODEL, type Settings } from '../task/settings.ts';
+import { plural } from '../text.ts';
 import type { Brief, Limits } from '../transcript/events.ts';
 import type { Casting } from './run.ts';
 
@@ -18,6 +19,27 @@ export function cast(scriptFiles: string[], limits: Limits, options: ApiOptions)
     });
   const api = chooseApi(options);
   return () => ({ source: 'live', upstream: () => liveUpstream(api, limits.apiSeconds) });
+}
+
+/** As `cast`, but a test that has a saved script runs with no key too. */
+export function castFor(task: Brief, scriptFiles: string[], options: ApiOptions): (repeat: number) => Casting {
+  try {
+    return cast(scriptFiles, task.limits, options);
+  } catch (error) {
+    if (!(error instanceof NoModel && task.playback)) throw error;
+    return () => ({ source: 'live', missing: error.message, upstream: () => () => Promise.reject(error) });
+  }
+}
+
+/** Repeats take the scripts in turn, so one past the last repeat would never be used. */
+export function requireScriptsUsed(scripts: string[], repeat?: number): void {
+  const unused = scripts.slice(repeat ?? 1);
+  if (unused.length === 0) return;
+  const why =
+    repeat === undefined
+      ? 'this command takes one script. Give only one.'
+      : `repeats take the scripts in turn, and each task and model has ${plural(repeat, 'repeat')}. Use --repeat ${scripts.length}, or fewer scripts.`;
+  throw new InputError(`--script ${unused.join(', ')} would not be used: ${why}`);
 }
 
 export function requirePerson({ approve }: Brief, person: Person | undefined): void {

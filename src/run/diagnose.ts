@@ -16,7 +16,7 @@ import { FRONT_MATTER } from '../task/task.ts';
 import { completeCalls, type Message } from '../transcript/messages.ts';
 import { type Run, readRun } from '../transcript/run.ts';
 import type { Store } from '../transcript/store.ts';
-import { cast } from './casting.ts';
+import { cast, requireScriptsUsed } from './casting.ts';
 import { taskOf } from './replay.ts';
 
 const Finding = z.object({
@@ -69,6 +69,7 @@ export async function diagnose(
   if (run.outcome === 'passed')
     throw new InputError(`The run ${run.header.id} passed, so there is nothing to diagnose.`);
   const { model: id = run.header.model.id, scripts = [], signal } = options;
+  requireScriptsUsed(scripts);
   const casting = cast(scripts, run.header.task.limits, options)(0);
   const [task, pass] = [taskOf(run), await lastPass(run, store)];
   const record = [

@@ -9,7 +9,7 @@ import { merge } from '../task/settings.ts';
 import { briefOf, folderDefaults } from '../task/task.ts';
 import type { Run } from '../transcript/run.ts';
 import { Store } from '../transcript/store.ts';
-import { cast } from './casting.ts';
+import { cast, requireScriptsUsed } from './casting.ts';
 import { openContext } from './context.ts';
 import { planTask } from './plan.ts';
 import { conduct } from './run.ts';
@@ -31,6 +31,7 @@ export async function discover(
   if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory())
     throw new InputError(`${path} is not a folder. Name the folder of your tests, and create it if need be.`);
   const { settings: flags = {}, scripts = [], unseal = [] } = options;
+  requireScriptsUsed(scripts);
   const settings = {
     ...merge(folderDefaults(folder), flags),
     browser: true,

@@ -22,6 +22,7 @@ import { type Run, readRun } from '../transcript/run.ts';
 import { newId } from '../transcript/store.ts';
 import { checkExperiment } from './evidence.ts';
 import type { Context, Plan } from './plan.ts';
+import { requireLike } from './resume.ts';
 import { type Casting, conduct } from './run.ts';
 
 /** One task with one model. `casting` is asked once for each repeat. */
@@ -68,6 +69,13 @@ const memberOf = ({ header, outcome, unfinished, hash }: Run, slot: number): Mem
   hash,
 });
 
+function noteIdleScript({ opening, outcome, verdictBy }: Run, progress: Context['progress']): void {
+  if (opening || !isFinished({ outcome })) return;
+  const why =
+    verdictBy === 'script' ? "the test's saved script passed. --fresh wakes the agent" : 'the model was never asked';
+  progress.say(`note: --script was not used, as ${why}`);
+}
+
 /** Takes over an experiment that stopped, and returns what it has spent. A run may have ended just before a kill. */
 async function takeOver(experiment: Experiment, arms: Arm[], { store, signingKey }: Context): Promise<number> {
   // A new signature must not vouch for a list that somebody has changed.
@@ -83,6 +91,11 @@ async function takeOver(experiment: Experiment, arms: Arm[], { store, signingKey
     );
   if (ownerIsAlive(experiment.owner))
     throw new InputError(`The experiment ${experiment.id} is still running. Wait for it, or stop it first.`);
+  // An experiment keeps the rule for a check of several lines that it began with.
+  for (const [at, arm] of arms.entries()) {
+    const plan = { ...arm.plan, task: { ...arm.plan.task, verifyStops: undefined } };
+    if (startOf({ ...arm, plan }) === experiment.arms[at]) arm.plan = plan;
+  }
   const changed = arms.find((arm, at) => startOf(arm) !== experiment.arms[at]);
   if (changed) {
     throw new InputError(
@@ -95,6 +108,7 @@ async function takeOver(experiment: Experiment, arms: Arm[], { store, signingKey
     const run = existsSync(store.transcript(member.id))
       ? await readRun(store.transcript(member.id)).catch(() => undefined)
       : undefined;
+    if (run) requireLike(run, (arms[member.slot % arms.length] as Arm).plan, experiment.id);
     spent += run?.totals.usd ?? 0;
     if (member.outcome) members.push(member);
     else if (run) members.push(memberOf(run, member.slot));
@@ -122,6 +136,7 @@ export async function schedule(
     runs: [],
   };
   const spent = resumed ? await takeOver(resumed, arms, context) : 0;
+  experiment.design = design;
   experiment.budgetUsd = options.budgetUsd ?? experiment.budgetUsd;
   experiment.requireSamePatch = options.requireSamePatch ?? experiment.requireSamePatch;
   experiment.owner = runLabels(experiment.id)[OWNER_LABEL];
@@ -155,10 +170,13 @@ export async function schedule(
       Object.assign(member, memberOf(run, slot));
       save();
       new TestHistory(store).add(run);
+      if (cast.source === 'scripted') noteIdleScript(run, progress);
       await options.onRun?.(run);
       if (total > 1) progress.say(`${finished().length} of ${total} runs finished`);
     } catch (error) {
-      if (!(error instanceof Halt)) failures.push(explained(error));
+      if (error instanceof Halt) return;
+      failures.push(explained(error));
+      progress.trace?.(error);
     }
   };
   const levels = Map.groupBy(slots, (slot) => arms[slot % arms.length]?.plan.task.level ?? 0);

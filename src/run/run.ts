@@ -7,19 +7,22 @@ import { engineer, Kit } from '../agent/kit.ts';
 import type { Person } from '../agent/oversight.ts';
 import { allDone, unlessAborted, within } from '../async.ts';
 import { isJudgedByAgent } from '../catalog/catalog.ts';
-import { explained, Halt, Unfinished } from '../errors.ts';
+import { RECORDING_ENDS } from '../diff/divergence.ts';
+import { ApiFailure, explained, Halt, messageOf, Unfinished } from '../errors.ts';
 import type { Upstream } from '../gateway/gateway.ts';
 import { API_SHARE, type Budget, Meter } from '../gateway/meter.ts';
+import type { Progress } from '../report/progress.ts';
 import type { Sandbox, SandboxSpec } from '../runtime/sandbox.ts';
 import { type Body, FORMAT } from '../transcript/events.ts';
 import { type Run, readRun } from '../transcript/run.ts';
+import { markRunning } from '../transcript/running.ts';
 import { newId } from '../transcript/store.ts';
 import { TranscriptWriter } from '../transcript/writer.ts';
 import { VERSION } from '../version.ts';
 import { pathMatcher } from '../workspace/globs.ts';
 import type { Context, Plan } from './plan.ts';
 import { setStage } from './stage.ts';
-import { runTest } from './test.ts';
+import { failureByScript, runTest } from './test.ts';
 import { type Ending, work } from './work.ts';
 
 /** Who plays the model. Live, scripted and replayed runs differ in nothing else. */
@@ -27,6 +30,8 @@ export interface Casting {
   source: Body<'run'>['model']['source'];
   /** Given the addresses and names of the new sandbox. */
   upstream(sandbox: Body<'sandbox'>): Upstream;
+  /** Why there is no model to ask. Only a test with a saved script runs without one. */
+  missing?: string;
   parent?: Body<'run'>['parent'];
   /** The replay to which this run is a control. */
   controlOf?: string;
@@ -35,7 +40,7 @@ export interface Casting {
   person?: Person;
   /** Fewer attempts than the task allows, when the recording holds no more. */
   attempts?: number;
-  /** For the replay of an external agent, which no guide can lead. */
+  /** In a replay. */
   recordedEnd?: RecordedEnd;
 }
 
@@ -58,6 +63,7 @@ export async function conduct(plan: Plan, casting: Casting, context: Context, se
   const watch = progress.watch();
   using _watching = { [Symbol.dispose]: () => watch.done() };
   const folder = casting.controlOf ? store.controlFolder(casting.controlOf, id) : store.runFolder(id);
+  using _running = markRunning(folder);
   using transcript = new TranscriptWriter(folder, store.pool, (event) => watch.event(event));
   for (const [digest, source] of plan.contents.blobs) transcript.blobs.adopt(source, digest);
   const { task, origin, environment } = plan;
@@ -97,12 +103,18 @@ export async function conduct(plan: Plan, casting: Casting, context: Context, se
       kit = new Kit(stage);
       const attempts = casting.attempts ?? task.limits.attempts;
       const working = isJudgedByAgent(task)
-        ? runTest(stage, kit, guide, watch)
+        ? runTest(stage, kit, guide, watch, casting.missing)
         : work(agent ?? (await engineer(stage, kit, guide)), stage, attempts, watch);
       ending = await unlessAborted(working, signal);
       await guide?.finished?.();
     } catch (error) {
-      ending = await endingFor(signal.aborted ? signal.reason : error, sandbox);
+      const cause = signal.aborted ? signal.reason : error;
+      const lacksModel =
+        cause instanceof ApiFailure ||
+        (casting.recordedEnd?.verdictBy === 'script' && messageOf(cause) === RECORDING_ENDS);
+      const byScript =
+        lacksModel && task.playback ? await failureByScript(transcript.file, messageOf(cause)) : undefined;
+      ending = byScript ?? (await endingFor(cause, sandbox, progress));
     }
     halt(new Halt('interrupted', 'The run is over.'));
 
@@ -113,17 +125,20 @@ export async function conduct(plan: Plan, casting: Casting, context: Context, se
     );
     await looked.catch(async (error) => {
       // A verdict on a run whose last changes are unknown would claim too much.
-      if (!['error', 'interrupted'].includes(ending.outcome)) ending = await endingFor(error, sandbox);
+      if (!['error', 'interrupted'].includes(ending.outcome)) ending = await endingFor(error, sandbox, progress);
     });
     transcript.end({ ...ending, totals: meter.totals }, context.signingKey);
   } finally {
     watch.phase('removing the sandbox');
-    await Promise.resolve(sandbox[Symbol.asyncDispose]()).catch((error) => progress.say(explained(error).message));
+    await Promise.resolve(sandbox[Symbol.asyncDispose]()).catch((error) => {
+      progress.say(explained(error).message);
+      progress.trace?.(error);
+    });
   }
   return readRun(transcript.file);
 }
 
-async function endingFor(error: unknown, sandbox: Sandbox): Promise<Ending> {
+async function endingFor(error: unknown, sandbox: Sandbox, progress: Progress): Promise<Ending> {
   if (error instanceof Halt)
     return {
       outcome: error.outcome,
@@ -131,6 +146,7 @@ async function endingFor(error: unknown, sandbox: Sandbox): Promise<Ending> {
       reason: error.message,
       ...(error instanceof Unfinished && { unfinished: true }),
     };
+  progress.trace?.(error);
   const cause = await sandbox.diagnose().catch(() => undefined);
   return { outcome: 'error', verdictBy: null, reason: cause ?? explained(error).message };
 }

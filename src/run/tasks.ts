@@ -10,11 +10,12 @@ import { mapPaths, Settings } from '../task/settings.ts';
 import { loadTask } from '../task/task.ts';
 import { type Design, type Experiment, readExperiment } from '../transcript/experiment.ts';
 import { Store } from '../transcript/store.ts';
-import { cast, requirePerson, requirePrice } from './casting.ts';
+import { castFor, requirePerson, requirePrice, requireScriptsUsed } from './casting.ts';
 import { type ContextOptions, openContext } from './context.ts';
 import { type Arm, type Results, type ScheduleOptions, schedule } from './experiment.ts';
 import { type ForkPoint, forkArms } from './fork.ts';
 import { type Context, planTask } from './plan.ts';
+import { resumedOptions, splitFlags, withConditions } from './resume.ts';
 import { requireSealed, requireUsed, sealTask } from './sealed-project.ts';
 
 export interface RunOptions extends ContextOptions, ApiOptions, ScheduleOptions, Filter {
@@ -44,15 +45,16 @@ async function taskArms(
   const { unseal = [] } = options;
   const history = new TestHistory(new Store(options.store));
   // Offline, that is reported together with all else that is missing.
-  const lacksModel = options.offline && scripts.length === 0 && isPublicApi(options);
+  const isRefused = options.offline && scripts.length === 0 && isPublicApi(options);
   const entries = files.map((file) => {
     // A saved script would answer for every repeat and model alike.
     const task = readied(loadTask(file, settings), history, !options.fresh && repeat === 1 && models.length < 2);
     requirePerson(task.brief, options.person);
     for (const model of models.length > 0 ? models : [task.settings.model])
       requirePrice({ ...task.settings, model }, options.budgetUsd);
-    return { task, casting: lacksModel ? undefined : cast(scripts, task.brief.limits, options) };
+    return { task, casting: isRefused && !task.brief.playback ? undefined : castFor(task.brief, scripts, options) };
   });
+  const lacksModel = entries.some(({ casting }) => !casting);
   const checked = await inParallel(entries, 4, async (entry) => ({
     ...entry,
     project: await sealTask(entry.task, unseal),
@@ -72,7 +74,7 @@ async function taskArms(
   const arms = await inParallel(
     checked,
     1,
-    async ({ task, project, casting = cast(scripts, task.brief.limits, options) }) => {
+    async ({ task, project, casting = castFor(task.brief, scripts, options) }) => {
       const plan = await planTask(task, project, context, { hidden });
       return (models.length > 0 ? models : [plan.model]).map((model) => ({ plan: { ...plan, model }, casting }));
     },
@@ -87,14 +89,23 @@ async function carryOut(design: Design, options: RunOptions, resumed?: Experimen
     tasks: design.tasks.map(absolute),
     scripts: design.scripts.map(absolute),
     fork: design.fork && { ...design.fork, run: absolute(design.fork.run) },
-    settings: mapPaths(Settings.parse(design.flags), absolute),
+    settings: mapPaths(Settings.parse(splitFlags(design).settings), absolute),
   };
+  if (!resumed) requireScriptsUsed(options.scripts ?? [], design.repeat);
+  if (design.scripts.length > 0 && options.baseUrl)
+    options.progress?.say('note: the model is scripted, so --base-url is not used');
   const { arms, context } = await (located.fork
     ? forkArms(located.fork, located, options)
     : taskArms(located, options));
   // Nobody sits through a long experiment, unless it is to approve its steps.
   const isAttended = arms.length * design.repeat === 1 || arms.some(({ plan }) => plan.task.approve);
-  return schedule(arms, design, isAttended ? context : { ...context, person: undefined }, options, resumed);
+  const remembered = withConditions(
+    design,
+    located.scripts,
+    arms.map(({ plan }) => plan),
+    options,
+  );
+  return schedule(arms, remembered, isAttended ? context : { ...context, person: undefined }, options, resumed);
 }
 
 function designOf(
@@ -130,9 +141,11 @@ export function forkRun(point: ForkPoint, options: RunOptions = {}): Promise<Res
 export function resumeExperiment(name: string, paths: string[], options: RunOptions = {}): Promise<Results> {
   const experiment = readExperiment(new Store(options.store).findExperiment(name));
   const given = designOf(paths.length > 0 ? selectTasks(paths, options).files : [], undefined, options);
+  const started = { ...experiment.design, flags: splitFlags(experiment.design).settings };
   const differs = (['tasks', 'flags', 'models', 'scripts', 'repeat'] as const).find((key) => {
     const text = JSON.stringify(given[key]);
-    return !['[]', '{}', '1'].includes(text) && text !== JSON.stringify(experiment.design[key]);
+    const isGiven = key === 'repeat' ? options.repeat !== undefined : !['[]', '{}'].includes(text);
+    return isGiven && text !== JSON.stringify(started[key]);
   });
   if (differs)
     throw new InputError(
@@ -140,13 +153,5 @@ export function resumeExperiment(name: string, paths: string[], options: RunOpti
     );
   if (experiment.signature && !options.sign)
     throw new InputError(`${experiment.id} is signed. Resume it with --sign KEY.`);
-  return carryOut(
-    experiment.design,
-    {
-      ...(!options.runtime && experiment.design.where),
-      ...options,
-      budgetUsd: options.budgetUsd ?? experiment.budgetUsd,
-    },
-    experiment,
-  );
+  return carryOut(experiment.design, resumedOptions(experiment, options), experiment);
 }

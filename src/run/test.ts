@@ -6,7 +6,7 @@ import { asserts, playbackCommand, playwrightTest } from '../agent/playwright-te
 import { judge } from '../agent/tester.ts';
 import { recorded } from '../agent/tools.ts';
 import { whyNotReusable } from '../catalog/reuse.ts';
-import { SystemError } from '../errors.ts';
+import { ApiFailure, SystemError } from '../errors.ts';
 import type { Watch } from '../report/progress.ts';
 import { readRun } from '../transcript/run.ts';
 import type { Ending } from './work.ts';
@@ -27,19 +27,39 @@ async function playBack(script: string, stage: Stage): Promise<boolean> {
   return passed;
 }
 
+/** When no model can look into it, a saved script that ran and failed is the verdict. One that never ran is none. */
+export async function failureByScript(transcript: string, why: string): Promise<Ending | undefined> {
+  const run = await readRun(transcript).catch(() => undefined);
+  const verdict = run?.verdicts.find(({ by }) => by === 'script');
+  if (!verdict || verdict.timedOut || !/\b1 failed/.test(verdict.output)) return undefined;
+  return {
+    outcome: 'failed',
+    verdictBy: 'script',
+    reason: `The saved script failed: "belljar show ${run?.header.id}" prints where. The agent could not tell whether the app or the script is at fault:\n${why}`,
+  };
+}
+
 /** A test in Markdown: its saved script first and, only if there is none or it breaks, the agent. */
-export async function runTest(stage: Stage, kit: Kit, guide: Guide | undefined, watch: Watch): Promise<Ending> {
+export async function runTest(
+  stage: Stage,
+  kit: Kit,
+  guide: Guide | undefined,
+  watch: Watch,
+  noModel?: string,
+): Promise<Ending> {
   const { brief, meter, transcript } = stage;
-  meter.startClock();
   if (brief.playback && !brief.authoring) {
     watch.phase('running the saved script');
     if (await playBack(brief.playback, stage)) return { outcome: 'passed', verdictBy: 'script' };
   }
 
+  if (noModel) throw new ApiFailure(noModel);
+
   watch.phase('the agent tests');
   const tools = await kit.open();
   const { browser } = kit;
   if (!browser) throw new SystemError('A test needs "browser: true".');
+  meter.startClock();
   const verdict = await judge({ stage, browser, tools, guide }, brief);
 
   const unfit = verdict.passed && !brief.authoring ? whyNotReusable(await readRun(transcript.file)) : undefined;

@@ -1,7 +1,7 @@
 import { beforeAll, describe, expect, test } from 'bun:test';
 import { existsSync } from 'node:fs';
 import { inParallel } from '../../src/async.ts';
-import { loopbackApi, streamed } from '../support/api.ts';
+import { failing, loopbackApi, streamed } from '../support/api.ts';
 import { BROWSER, expectFailure, Project, start, task } from '../support/belljar.ts';
 
 const SCRIPT = ['--script', 'catalog.script.yml'];
@@ -148,7 +148,7 @@ test('a cycle is refused, a script with no assertion is never a pass, and a test
   });
 });
 
-test('a saved script holds the number that the agent checked, at the end of a text too', async () => {
+test('a saved script holds the number that the agent checked, and its failure stands when there is no model', async () => {
   const project = Project.example('login');
   const act = (tool, input) => ({ tool: `browser_${tool}`, input });
   const signIn = [
@@ -163,9 +163,24 @@ test('a saved script holds the number that the agent checked, at the end of a te
       ORDERS,
       CONSENT_BANNER: '0',
     });
-  expect([(await run('3')).verdictBy, (await run('3')).verdictBy]).toEqual(['agent', 'script']);
+  expect(await run('3')).toMatchObject({ verdictBy: 'agent' });
+  expect(await run('3')).toMatchObject({
+    verdictBy: 'script',
+    stderr: expect.stringContaining('--script was not used'),
+  });
   expect((await project.json(['diff', ...project.ids()])).firstDivergence.cause).toBe('setup');
   expect(await run('30')).toMatchObject({ outcome: 'limit' });
+
+  using api = loopbackApi(() => failing(401));
+  const alone = (ORDERS, args, env = {}) =>
+    project.json(['run', 'catalog/orders.md', ...args], { ORDERS, CONSENT_BANNER: '0', ...env });
+  const regression = { status: 1, outcome: 'failed', verdictBy: 'script' };
+  expect(await alone('30', [], api.env)).toMatchObject({
+    ...regression,
+    reason: expect.stringContaining('status 401'),
+  });
+  expect(await alone('30', ['--offline'])).toMatchObject(regression);
+  expectFailure(await alone('30', ['--offline', '--fresh']), 2, 'the public API is refused');
 });
 
 test('discover proposes tests, which suites skip until a person enables them', async () => {

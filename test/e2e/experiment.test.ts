@@ -1,6 +1,6 @@
 import { expect, test } from 'bun:test';
-import { loopbackApi, says, streamed } from '../support/api.ts';
-import { expectFailure, Project, script, task, until } from '../support/belljar.ts';
+import { failing, loopbackApi, says, streamed } from '../support/api.ts';
+import { BUSYBOX, DEBIAN, expectFailure, Project, script, task, until } from '../support/belljar.ts';
 
 const files = { 'good.yml': script(['ls', 'echo two > a.txt']), 'bad.yml': script(['ls', 'echo three > a.txt']) };
 const checked = (more = {}) =>
@@ -74,8 +74,18 @@ test('a resume repeats errors and what a kill cut off, and no finished run', asy
   const running = project.start(['run', 'task.md', '--repeat', '4'], api.env);
   await until(() => api.requests.length === 3);
   expectFailure(await project.belljar(['run', '--resume'], api.env), 2, 'is still running');
+  const last = async () => [
+    (await project.json(['ls'])).lines[2],
+    (await project.belljar(['ls'])).stdout.split('\n')[3],
+  ];
+  expect(await last()).toMatchObject([{ running: true }, expect.stringContaining(' running ')]);
+  expect((await project.belljar(['show', 'latest'])).stdout).toStartWith('running ');
   running.child.kill('SIGKILL');
   await running.done;
+  expect(await last()).toMatchObject([
+    { running: false, outcome: 'interrupted' },
+    expect.stringContaining(' interrupted '),
+  ]);
   expect((await project.json(['diff', 'latest'])).groups).toMatchObject([{ runs: 1, unfinished: 2 }]);
 
   project.write({ 'tests/a.txt': 'changed' });
@@ -101,6 +111,65 @@ test('one budget binds all the runs, and a larger one lets them finish', async (
   });
   const first = await project.json('run task.md --script s.yml --repeat 3 --budget-usd 2.5'.split(' '));
   expect([first.status, ...first.lines.map(({ outcome }) => outcome)]).toEqual([1, 'unverified', 'limit']);
+  const original = project.read('s.yml');
+  project.write({ 's.yml': script(['ls']) });
+  expectFailure(await project.belljar(['run', '--resume']), 2, 's.yml has changed');
+  project.write({ 's.yml': original });
   const second = await project.json('run --resume --budget-usd 10'.split(' '));
   expect([second.status, ...second.lines.map(({ outcome }) => outcome)]).toEqual([0, 'unverified', 'unverified']);
+});
+
+test('a resume goes to the server that the experiment began with, and refuses another server or image', async () => {
+  using own = loopbackApi((_body, number) => (number === 0 ? failing(401) : streamed(says('Done.'))));
+  using other = loopbackApi(() => streamed(says('Done.')));
+  const image = `belljar-test-resumed:${crypto.randomUUID()}`;
+  const project = Project.with({ image, options: { env: other.env } });
+  await project.docker('tag', BUSYBOX, image);
+  await using _tag = { [Symbol.asyncDispose]: () => project.docker('rmi', image) };
+  const url = own.env.ANTHROPIC_BASE_URL;
+  const { experiment } = await project.json(['run', 'task.md', '--repeat', '2', '--base-url', url, '--offline']);
+  const resume = (...args) => project.json(['run', '--resume', ...args]);
+
+  expectFailure(await resume('--base-url', other.env.ANTHROPIC_BASE_URL), 2, `the model server ${url}`);
+  expectFailure(await resume('--allow-api', 'web_search'), 2, 'no --allow-api');
+  await project.docker('tag', DEBIAN, image);
+  expectFailure(await resume(), 2, `The image ${image}`, 'has changed');
+  await project.docker('tag', BUSYBOX, image);
+
+  const file = `.belljar/experiments/${experiment}.json`;
+  const stored = project.read(file);
+  project.write({ [file]: stored.replace(url, `${other.env.ANTHROPIC_BASE_URL}/elsewhere`) });
+  expectFailure(await resume(), 2, 'Give the address again');
+  project.write({ [file]: stored });
+
+  expect(await resume()).toMatchObject({ status: 0, lines: [{ outcome: 'unverified' }] });
+  expect([own.requests.length, other.requests.length]).toEqual([3, 0]);
+  expect(JSON.parse(project.read(file)).design.flags.conditions).toMatchObject({ offline: true });
+});
+
+test('an experiment stores no credential of its server, and one that does not name its server still resumes', async () => {
+  using api = loopbackApi((_body, number) => (number === 0 ? failing(401) : streamed(says('Done.'))));
+  const project = Project.with({ options: { env: api.env } });
+  const url = `${api.env.ANTHROPIC_BASE_URL}/?token=hunter2&path=`;
+  const { experiment } = await project.json(['run', 'task.md', '--repeat', '2', '--base-url', url]);
+  const file = `.belljar/experiments/${experiment}.json`;
+  expect(project.read(file)).toContain(api.env.ANTHROPIC_BASE_URL);
+  expect(project.read(file)).not.toMatch(new RegExp(`hunter2|${api.env.ANTHROPIC_API_KEY}`));
+
+  const stored = JSON.parse(project.read(file));
+  project.write({ [file]: JSON.stringify({ ...stored, design: { ...stored.design, flags: {} } }) });
+  expect(await project.json(['run', '--resume'])).toMatchObject({
+    status: 0,
+    lines: [{ outcome: 'unverified' }],
+    stderr: expect.stringContaining('does not record its model server'),
+  });
+});
+
+test.each([
+  ['run task.md', 'Use --repeat 2'],
+  ['run task.md --model a --model b', 'Use --repeat 2'],
+  ['discover tests', 'takes one script'],
+])('"%s" refuses a script that it would not use', async (command, wayOut) => {
+  const args = `${command} --script good.yml --script bad.yml`.split(' ');
+  expectFailure(await checked().belljar(args), 2, '--script bad.yml would not be used', wayOut);
 });

@@ -2,16 +2,11 @@ import { describe, expect, test } from 'bun:test';
 import { readFileSync } from 'node:fs';
 import * as net from 'node:net';
 import { join } from 'node:path';
-import { bash, loopbackApi, says, sse, streamed } from '../support/api.ts';
+import { bash, failing, loopbackApi, says, sse, streamed } from '../support/api.ts';
 import { must, Project } from '../support/belljar.ts';
 import { CORPUS, hasCorpus } from '../support/files.ts';
 
 const recorded = (name) => readFileSync(join(CORPUS, 'sse', name), 'utf8');
-const failing = (status, headers = {}) =>
-  Response.json(
-    { type: 'error', error: { type: 'api_error', message: `status ${status}` } },
-    { status, headers: { 'retry-after-ms': '1', ...headers } },
-  );
 
 describe.skipIf(!hasCorpus)("with the real API's recorded responses, over HTTP", () => {
   const named = (part) => new Bun.Glob(`*${part}*`).scanSync(join(CORPUS, 'sse')).next().value;
@@ -81,8 +76,7 @@ test('429, 529 and a stream that fails after a whole call are retried, and the c
 });
 
 test.each([
-  ['only 429', () => failing(429), '429, api_error, 5 tries'],
-  ['only 529', () => failing(529), 'status 529'],
+  ['only 500', () => failing(500), '500, api_error, 5 tries'],
   ['a wait of an hour', () => failing(429, { 'retry-after-ms': '3600000' }), 'status 429'],
   [
     'a web page',

@@ -24,17 +24,20 @@ export interface ApiOptions {
 export const LOCAL_MODEL = 'a model server of your own (--base-url URL), or a scripted model (--script FILE)';
 
 /** The requests' paths start with /v1, which users of other APIs are used to typing. */
-const addressOf = ({ baseUrl }: ApiOptions, env: Variables): string =>
+export const addressOf = ({ baseUrl }: ApiOptions, env: Variables = process.env): string =>
   (baseUrl || env.ANTHROPIC_BASE_URL?.trim() || PUBLIC_API).replace(/(\/v1)?\/*$/, '');
 
 export const isPublicApi = (options: ApiOptions, env: Variables = process.env): boolean =>
   /(^|\.)anthropic\.com\.?$/.test(URL.parse(addressOf(options, env))?.hostname ?? '');
 
+/** Nothing is wrong with what the user gave, but it names no model that can be asked. */
+export class NoModel extends InputError {}
+
 /** The API that the flags or the environment name. Only a server of the user's own may go without a key. */
 export function chooseApi(options: ApiOptions, env: Variables = process.env): Api {
   const baseUrl = addressOf(options, env);
   if (options.offline && isPublicApi(options, env))
-    throw new InputError(`--offline refuses the public API. It needs ${LOCAL_MODEL}.`);
+    throw new NoModel(`--offline refuses the public API. It needs ${LOCAL_MODEL}.`);
   if (!/^https?:\/\//.test(baseUrl) || !URL.canParse(baseUrl)) {
     throw new InputError(
       `${options.baseUrl ? '--base-url' : 'ANTHROPIC_BASE_URL'} is not an http:// or https:// address. Mend it, or leave it out to use the public API.`,
@@ -46,7 +49,7 @@ export function chooseApi(options: ApiOptions, env: Variables = process.env): Ap
   if (key) return { baseUrl, credentials: { 'x-api-key': key } };
   if (token) return { baseUrl, credentials: { authorization: `Bearer ${token}` } };
   if (baseUrl !== PUBLIC_API) return { baseUrl, credentials: {} };
-  throw new InputError(
+  throw new NoModel(
     'There is no API key. Set ANTHROPIC_API_KEY, or try the task for free with a scripted model: --script FILE.',
   );
 }
