@@ -16,6 +16,13 @@ const args = process.argv
     arg === '--approve' && !['first', 'each'].includes(all[at + 1] ?? '') ? '--approve=first' : arg,
   );
 
+/** yargs drops what follows "--", and a dropped --script or --base-url would send a run to the public API. */
+function refuseDroppedFlags(): true {
+  const dropped = args.includes('--') && args.slice(args.indexOf('--') + 1).find((arg) => arg.startsWith('--'));
+  if (dropped) throw new InputError(`${dropped} comes after "--", where it would not be used. Take the "--" out.`);
+  return true;
+}
+
 function parser(): ReturnType<typeof yargs> {
   const cli = yargs(args)
     .scriptName('belljar')
@@ -47,6 +54,7 @@ function parser(): ReturnType<typeof yargs> {
     .demandCommand(1, 'Name a command.')
     .recommendCommands()
     .strict()
+    .check(refuseDroppedFlags)
     .version(VERSION)
     .alias('help', 'h')
     .group(['help', 'version'], 'Everywhere:')

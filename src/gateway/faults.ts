@@ -42,8 +42,8 @@ export function retryDelay({ headers }: Failure, tries: number): number {
 }
 
 /** Why the run ends, if the error is the model's own doing and not the API's. */
-export function modelFault({ type, message }: ApiError): string | undefined {
-  if (type === INVALID_TOOL_INPUT) return message;
+export function modelFault({ type, message, code }: ApiError): string | undefined {
+  if (code === INVALID_TOOL_INPUT) return message;
   // Servers have no common type or code for this.
   if (BUSY_TYPES.includes(type) || !/prompt is too long|context (length|window|size)/i.test(message)) return undefined;
   const advice = /max_(completion_)?tokens/.test(message) ? '\nA lower limits.replyTokens leaves more room.' : '';

@@ -186,7 +186,7 @@ async function exchange(request: Checked, body: ModelRequest, options: GatewayOp
     sent ??
     apiError(
       status,
-      `The answer is not one of the Messages API. Check ANTHROPIC_BASE_URL. It starts: ${text.slice(0, 200)}`,
+      `${isBusy({ status }) ? 'The server is busy. Its answer' : 'The answer is not one of the Messages API. Check ANTHROPIC_BASE_URL. It'} starts: ${text.slice(0, 200)}`,
     );
   await settle({ error }, status);
   return sent

@@ -82,7 +82,7 @@ export async function* relayReply(
   } catch (cause) {
     error =
       cause instanceof InvalidToolInput
-        ? { type: INVALID_TOOL_INPUT, message: cause.message }
+        ? { ...apiError(502, cause.message), code: INVALID_TOOL_INPUT }
         : apiError(502, `The API's reply broke off or cannot be read: ${messageOf(cause).slice(0, 300)}`);
   } finally {
     const { reply } = builder;

@@ -6,6 +6,7 @@ import { type Block, Reply } from '../transcript/messages.ts';
 export interface ApiError {
   type: string;
   message: string;
+  code?: string;
 }
 
 const ERROR_TYPES: Record<number, string> = {
@@ -19,7 +20,7 @@ const ERROR_TYPES: Record<number, string> = {
   529: 'overloaded_error',
 };
 
-/** The type of the error that stands in for a reply with such a call. It is belljar's own, and the model's failure. */
+/** belljar's code for a reply with such a call. The error's type stays `api_error`, which agents know to retry. */
 export const INVALID_TOOL_INPUT = 'invalid_tool_input';
 
 export class InvalidToolInput extends Error {}
@@ -35,9 +36,9 @@ export function errorResponse(status: number, message: string, headers: Record<s
 export function errorIn(body: unknown): ApiError | undefined {
   const error = isRecord(body) ? body.error : undefined;
   if (typeof error === 'string') return { type: 'api_error', message: error };
-  return isRecord(error)
-    ? { type: String(error.type ?? 'api_error'), message: String(error.message ?? '') }
-    : undefined;
+  if (!isRecord(error)) return undefined;
+  const code = error.code === INVALID_TOOL_INPUT && { code: INVALID_TOOL_INPUT };
+  return { type: String(error.type ?? 'api_error'), message: String(error.message ?? ''), ...code };
 }
 
 /** How many milliseconds the API asks its caller to wait. */

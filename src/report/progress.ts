@@ -44,7 +44,9 @@ function lineFor(event: Event, style: Style): string | undefined {
     case 'call':
       return `${String(event.step).padStart(3)}  ${style.cyan(oneLine(event.tool, 30))}  ${oneLine(inputText(event), 100)}`;
     case 'response':
-      return event.error && style.yellow(`     the API failed: ${oneLine(event.error.message)}`);
+      return (
+        event.error && style.yellow(`     ${event.error.code ? '' : 'the API failed: '}${oneLine(event.error.message)}`)
+      );
     case 'refusal':
       return style.yellow(`     refused: ${oneLine(event.target)}`);
     case 'verdict': {

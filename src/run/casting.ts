@@ -1,21 +1,40 @@
 import type { Person } from '../agent/oversight.ts';
 import { InputError } from '../errors.ts';
+import type { Upstream } from '../gateway/gateway.ts';
 import { priceOf } from '../gateway/prices.ts';
 import { type ApiOptions, chooseApi, liveUpstream, NoModel } from '../gateway/upstreams/live.ts';
 import { loadScript, type Script } from '../gateway/upstreams/script.ts';
 import { scriptedUpstream } from '../gateway/upstreams/scripted.ts';
+import type { Progress } from '../report/progress.ts';
 import { DEFAULT_MODEL, type Settings } from '../task/settings.ts';
 import { plural } from '../text.ts';
 import type { Brief, Limits } from '../transcript/events.ts';
 import type { Casting } from './run.ts';
 
+type CastOptions = ApiOptions & { progress?: Progress };
+
+/** A script's place is the number of the model's turns so far, so a fork can start past its end. */
+function notingIfPast(script: Script, progress: Progress | undefined): Upstream {
+  const upstream = scriptedUpstream(script);
+  let isFirst = script.conversations.length === 0;
+  return (request) => {
+    const place = request.body?.messages.filter(({ role }) => role === 'assistant').length ?? 0;
+    if (isFirst && place > 0 && place >= script.turns.length)
+      progress?.say(
+        `note: no turn of --script is used, as the run goes on at turn ${place + 1}, and the script has ${script.turns.length}`,
+      );
+    isFirst = false;
+    return upstream(request);
+  };
+}
+
 /** Scripted models, which repeats take in turn, or with none the live API. Fails at once on a bad script or a missing key. */
-export function cast(scriptFiles: string[], limits: Limits, options: ApiOptions): (repeat: number) => Casting {
+export function cast(scriptFiles: string[], limits: Limits, options: CastOptions): (repeat: number) => Casting {
   const scripts = scriptFiles.map(loadScript);
   if (scripts.length > 0)
     return (repeat) => ({
       source: 'scripted',
-      upstream: () => scriptedUpstream(scripts[repeat % scripts.length] as Script),
+      upstream: () => notingIfPast(scripts[repeat % scripts.length] as Script, options.progress),
     });
   const api = chooseApi(options);
   return () => ({ source: 'live', upstream: () => liveUpstream(api, limits.apiSeconds) });

@@ -235,7 +235,13 @@ const bodies = {
     ms: z.number(),
     reply: Reply.optional(),
     usd: z.number().nullable().optional(),
-    error: z.object({ type: z.string(), message: z.string() }).optional(),
+    error: z
+      .object({
+        type: z.string(),
+        message: z.string(),
+        code: z.string().optional().describe("`invalid_tool_input`: the model's failure, not the API's."),
+      })
+      .optional(),
   }),
   query: z
     .object({

@@ -5,8 +5,8 @@ import type { Body, Event, EventOf, FileChange, Outcome, Totals, VerdictBy } fro
 import { lightener } from './lighten.ts';
 import { type Reply, textOf, totalTokens } from './messages.ts';
 import { blobsBeside, readEntryBatches } from './reader.ts';
-import { type Turn, turnReader } from './turns.ts';
 import { isRunning } from './running.ts';
+import { type Turn, turnReader } from './turns.ts';
 
 export interface Step extends Omit<Body<'call'>, 'step'> {
   n: number;

@@ -165,6 +165,15 @@ test('an experiment stores no credential of its server, and one that does not na
   });
 });
 
+test('a script after "--" is refused, and a fork says when it starts past the end of its script', async () => {
+  const project = checked({ 'short.yml': script(['ls']) });
+  expectFailure(await project.belljar('run task.md -- --script good.yml'.split(' ')), 2, '--script comes after "--"');
+  const { id } = await project.json('run task.md --script good.yml'.split(' '));
+  const notes = async (file) => (await project.belljar(['fork', id, '--at', '2', '--script', file])).stderr;
+  expect(await notes('short.yml')).toContain('no turn of --script is used');
+  expect(await notes('good.yml')).not.toContain('note:');
+});
+
 test.each([
   ['run task.md', 'Use --repeat 2'],
   ['run task.md --model a --model b', 'Use --repeat 2'],

@@ -11,7 +11,7 @@ import { scriptedUpstream } from '../../src/gateway/upstreams/scripted.ts';
 import { DEFAULT_LIMITS } from '../../src/task/settings.ts';
 import { readRecording } from '../../src/transcript/recording.ts';
 import { readRun } from '../../src/transcript/run.ts';
-import { bash, failing, reply, says, sse, streamed } from '../support/api.ts';
+import { bash, failing, invalidCall, reply, says, sse, streamed } from '../support/api.ts';
 import { CORPUS, eventsOf, hasCorpus } from '../support/files.ts';
 import { openTranscript } from '../support/transcript.ts';
 
@@ -207,6 +207,12 @@ test.each([
     answer: () => (asked++ < 7 ? failing(status, headers) : Response.json(reply([says('ok')]))),
   });
   expect([(await post({})).status, (await readRecording(file)).exchanges.length]).toEqual([last, tries]);
+});
+
+test("invalid tool JSON reaches the agent as an error of a type that it retries, and is recorded as the model's", async () => {
+  const { post, file } = gateway({ answer: invalidCall });
+  expect(await (await post({ stream: true })).text()).toContain('"error":{"type":"api_error"');
+  expect(eventsOf(file).at(-1).error.code).toBe('invalid_tool_input');
 });
 
 test('time is lost to the API from a failed request to one that works, and in a silence unlike the earlier ones', () => {
