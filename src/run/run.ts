@@ -63,7 +63,7 @@ export async function conduct(plan: Plan, casting: Casting, context: Context, se
   const watch = progress.watch();
   using _watching = { [Symbol.dispose]: () => watch.done() };
   const folder = casting.controlOf ? store.controlFolder(casting.controlOf, id) : store.runFolder(id);
-  using _running = markRunning(folder);
+  using _running = markRunning(store.runFolder(id));
   using transcript = new TranscriptWriter(folder, store.pool, (event) => watch.event(event));
   for (const [digest, source] of plan.contents.blobs) transcript.blobs.adopt(source, digest);
   const { task, origin, environment } = plan;
