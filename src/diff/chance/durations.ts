@@ -8,7 +8,7 @@ export const DURATION = new RegExp(
     String.raw`(?<![\w.])(?![45]\d\ds\b)(?:\d+h ?)?(?:\d+m ?)?${NUMBER} ?(?:[nuµμm]?s|secs?|(?:milli)?seconds?|mins?|minutes?)\b(?![-'])`,
     String.raw`(?<=\()${NUMBER}m(?=\))`,
     String.raw`(?<=\b(?:[dD]uration|[eE]lapsed|took|latency|uptime)(?:_?(?:[mM]s|s|[sS]econds|[tT]ime))?"?[:= ] ?"?)${NUMBER}(?![\w.]| [a-z])`,
-    String.raw`(?<=\b(?:[tT]ime(?:_\w{1,20})?|real|user|sys)"?[:= ] ?"?(?:\d+\.\d+\.\.)?)\d+\.\d+`,
+    String.raw`(?<=\b(?:[tT]ime(?:_\w{1,20})?|real|user|sys)"?[:= ] ?"?(?:\d+\.\d+\.\.)?)(?:\d+\.\d+|0(?![\w.:]))`,
   ].join('|'),
   'g',
 );
@@ -23,8 +23,8 @@ function unitMs(unit: string): number {
 }
 
 function lengthOf(text: string, before: string): number {
-  // Of a bare number, only the label or a fraction says that it was measured.
-  const bare = /ms\W*$/i.test(before) || /\.\d\d/.test(text) ? 1 : Number.NaN;
+  // Of a bare number, only the label or a fraction says that it was measured. Zero is zero in any unit.
+  const bare = /ms\W*$/i.test(before) || /\.\d\d|^0$/.test(text) ? 1 : Number.NaN;
   let ms = 0;
   for (const [, number, unit] of text.matchAll(/([\d.]+(?:e-\d+)?) ?([a-zµμ]*)/g))
     ms += Number(number) * (unit ? unitMs(unit) : bare);

@@ -88,11 +88,13 @@ export class Line {
 
   /** The line without its figures: what it has in common with the other rows of its table, or entries of its log. */
   get form(): string {
-    return this.tokens.map((token) => (isFigure(token) ? '#' : token.key)).join(' ');
+    return formOf(this.tokens);
   }
 }
 
 export const keyOf = (tokens: Token[]): string => tokens.map(({ key }) => key).join(' ');
+
+export const formOf = (tokens: Token[]): string => tokens.map((token) => (isFigure(token) ? '#' : token.key)).join(' ');
 
 export const textOf = (tokens: Token[]): string =>
   tokens.map(({ gap, text }, at) => (at > 0 ? gap : '') + text).join('');

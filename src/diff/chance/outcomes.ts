@@ -13,6 +13,7 @@ const OUTCOME = new RegExp(
 );
 
 const STATUS = /^(20[0-46]|30[1-478]|40[0-589]|41[0235]|42[29]|50[0-4])$/;
+const ABOUT_HTTP = /\b(?:GET|HEAD|POST|PUT|PATCH|DELETE)\b|[sS]tatus|[cC]ode|https?:/;
 const PASSED = /^(ok|pass(ed)?|✓|✔)$/i;
 const FAILED = /^(fail(ed)?|error|✗|✘|×)$/i;
 
@@ -20,8 +21,9 @@ const FAILED = /^(fail(ed)?|error|✗|✘|×)$/i;
 export const outcomesIn = (text: string): string => [...new Set(text.match(OUTCOME))].sort().join('\n');
 
 /** Whether two words at one place are two outcomes, although nothing labels them so. */
-export function areOtherOutcomes(a: string, b: string, command: string): boolean {
-  if (STATUS.test(a) && STATUS.test(b)) return a[0] !== b[0] || command.includes('http_code');
+export function areOtherOutcomes(a: string, b: string, line: string, command: string): boolean {
+  if (STATUS.test(a) && STATUS.test(b))
+    return command.includes('http_code') || (a[0] !== b[0] && (line.trim() === a || ABOUT_HTTP.test(line)));
   if (command.includes('$?') && /^\d{1,3}$/.test(a) && /^\d{1,3}$/.test(b)) return a === '0' || b === '0';
   return (PASSED.test(a) && FAILED.test(b)) || (PASSED.test(b) && FAILED.test(a));
 }

@@ -4,10 +4,10 @@ import { withoutRetries } from '../noise.ts';
 import { followBodies } from './headers.ts';
 import { isOptionalTime, type Line, linesOf, type Token, textOf } from './lines.ts';
 import { outcomesIn } from './outcomes.ts';
-import { isOneForOne, type Match, matchTokens, pairLines, shuffles } from './pairing.ts';
+import { isOneForOne, type Match, matchTokens, pairLines, rearranged, shuffles } from './pairing.ts';
 import { type Excuse, type Rules, type Ruling, SAME, type Sample, type Why } from './sample.ts';
 import { type Reading, whyChance } from './values.ts';
-import { sortedKeys, Variation } from './variation.ts';
+import { Variation } from './variation.ts';
 
 /** Vitest lists a test that passed only when it was slow. */
 const isSlowTest = (line: Line): boolean => /^ {3,}✓ /.test(line.text) && line.isTimed;
@@ -127,10 +127,11 @@ class Hearing {
     if (a.text === b.text) return [];
     const whole = (why: Why): Excuse[] => [{ why, a: a.text.trim(), b: b.text.trim() }];
     if (followBodies(this.#linesA, atA, this.#linesB, atB)) return whole('size');
-    if (this.variation.of(atB)?.permuted && a.key !== b.key && sortedKeys(a) === sortedKeys(b)) return whole('order');
-    const excuses: Excuse[] = [];
+    if (this.variation.scribbles(atB, a, b)) return whole('varies');
+    const moved = this.variation.of(atB)?.permuted ? rearranged(b.tokens, a.tokens) : undefined;
+    const excuses: Excuse[] = moved ? whole('order') : [];
     let isPadded = false;
-    for (const match of matchTokens(b.tokens, a.tokens)) {
+    for (const match of matchTokens(b.tokens, moved ?? a.tokens)) {
       const own = b.tokens.slice(match.from, match.to);
       if (isOneForOne(match) && own[0]?.gap !== match.tokens[0]?.gap) isPadded = true;
       const [textA, textB] = [textOf(match.tokens), textOf(own)];
@@ -151,7 +152,6 @@ class Hearing {
     const varied = this.variation.of(at);
     if (isOneForOne(match) && token && recorded) {
       if (token.key === recorded.key) return token.why;
-      if (varied?.permuted) return undefined;
       const values = varied?.values.get(match.from);
       const replays = [this.#b, ...this.variation.controls].map((each): Reading => [values?.get(each) ?? token, each]);
       const why = whyChance([recorded, this.#a], replays, this.#rules.guess);

@@ -1,8 +1,8 @@
 // What varies between a replay and its controls, place by place.
 
-import { isFigure, type Line, linesOf, type Token } from './lines.ts';
+import { formOf, isFigure, type Line, linesOf, type Token } from './lines.ts';
 import { areOtherOutcomes, outcomesIn } from './outcomes.ts';
-import { isOneForOne, matchTokens, pairLines, shuffles } from './pairing.ts';
+import { isOneForOne, matchTokens, pairLines, rearranged, shuffles } from './pairing.ts';
 import type { Rules, Sample } from './sample.ts';
 
 /** What the controls did to one line of the replay. */
@@ -16,11 +16,12 @@ export interface LineVariation {
   padded: boolean;
 }
 
-export const sortedKeys = ({ tokens }: Line): string =>
-  tokens
-    .map(({ key }) => key)
-    .sort()
-    .join(' ');
+const MAX_COLUMN = 100;
+
+/** Names a column of a table or a log: what leads up to it and what closes it, with a blank for each figure. */
+const columnOf = ({ tokens }: Line, at: number): string => formOf(tokens.slice(0, at + 2));
+
+const isScribble = ({ text }: Line): boolean => !/[\p{L}\p{N}]/u.test(text);
 
 export class Variation {
   /** The control that shows the text to be flaky. */
@@ -30,8 +31,10 @@ export class Variation {
   /** The forms of lines that come and go. */
   readonly #passing = new Set<string>();
   readonly #shuffled = new Set<number>();
-  /** The values that were seen to vary, by form of line and column. */
+  /** The values that were seen to vary, by column. */
   readonly #drawn = new Set<string>();
+  /** The characters of lines of mere punctuation that vary, such as the progress of a search for primes. */
+  readonly #scribbled = new Set<string>();
 
   constructor(base: Sample, lines: Line[], controls: Sample[], rules: Rules) {
     this.controls = controls;
@@ -54,9 +57,11 @@ export class Variation {
   #note(at: number, line: Line, other: Line, control: Sample): void {
     const found = this.#lines.get(at) ?? { values: new Map(), ragged: new Set(), permuted: false, padded: false };
     this.#lines.set(at, found);
-    if (line.key !== other.key && sortedKeys(line) === sortedKeys(other)) found.permuted = true;
-    const { form } = line;
-    for (const match of matchTokens(line.tokens, other.tokens)) {
+    if (isScribble(line) && isScribble(other) && line.key !== other.key)
+      for (const character of line.text + other.text) this.#scribbled.add(character);
+    const moved = rearranged(line.tokens, other.tokens);
+    if (moved) found.permuted = true;
+    for (const match of matchTokens(line.tokens, moved ?? other.tokens)) {
       const [own, token] = [line.tokens[match.from], match.tokens[0]];
       if (!isOneForOne(match) || !own || !token) {
         for (let place = match.from; place < Math.max(match.to, match.from + 1); place++) found.ragged.add(place);
@@ -65,8 +70,9 @@ export class Variation {
       if (own.gap !== token.gap) found.padded = true;
       if (own.text === token.text) continue;
       found.values.set(match.from, (found.values.get(match.from) ?? new Map()).set(control, token));
-      if (form.length < 1000) for (const { text } of [own, token]) this.#drawn.add(`${form} ${match.from} ${text}`);
-      if (!/^content-length/i.test(line.text) && areOtherOutcomes(own.text, token.text, control.command))
+      if (match.from < MAX_COLUMN)
+        for (const { text } of [own, token]) this.#drawn.add(`${columnOf(line, match.from)}\n${text}`);
+      if (!/^content-length/i.test(line.text) && areOtherOutcomes(own.text, token.text, line.text, control.command))
         this.flaky ??= control;
     }
   }
@@ -79,13 +85,19 @@ export class Variation {
     return this.#passing.size > 0 && this.#passing.has(line.form);
   }
 
+  /** Whether the replays scribble at this line, with the characters that these versions of it have. */
+  scribbles(at: number, ...versions: Line[]): boolean {
+    const fits = ({ text }: Line): boolean => text !== '' && [...text].every((each) => this.#scribbled.has(each));
+    return this.#scribbled.size > 0 && this.#lines.has(at) && versions.every(fits);
+  }
+
   shufflesNear(stretch: number[]): boolean {
     return stretch.some((at) => [at - 1, at, at + 1].some((near) => this.#shuffled.has(near)));
   }
 
   /** Whether other rows drew these very values in this column. Then this row was steady by luck. */
   drewElsewhere(line: Line, column: number, tokens: Token[]): boolean {
-    if (this.#drawn.size === 0 || line.text.length > 1000 || !tokens.every(isFigure)) return false;
-    return tokens.every(({ text }) => this.#drawn.has(`${line.form} ${column} ${text}`));
+    if (this.#drawn.size === 0 || column >= MAX_COLUMN || !tokens.every(isFigure)) return false;
+    return tokens.every(({ text }) => this.#drawn.has(`${columnOf(line, column)}\n${text}`));
   }
 }
