@@ -154,6 +154,12 @@ for (const [name, isHere, on] of RUNTIMES)
       });
     });
 
+    test.concurrent('gives a replay its control', async () => {
+      const project = await on(Project.with());
+      const run = await project.run(['head -c 12 /dev/urandom | md5sum']);
+      expect(await project.json(['replay', run.id])).toMatchObject({ same: true, controls: { length: 1 } });
+    });
+
     test.concurrent('is removed on Ctrl-C', async () => {
       const project = await on(Project.with());
       const running = await project.startRun(['sleep 999']);

@@ -129,10 +129,12 @@ export class Project {
     const listings = await Promise.all(
       kinds.map((kind) => this.docker(...kind, '--format', '{{.Label "belljar.run"}}')),
     );
+    const controls = (id) => this.path('.belljar/runs', id, 'controls');
+    const own = this.ids().flatMap((id) => [id, ...(existsSync(controls(id)) ? readdirSync(controls(id)) : [])]);
     return listings
       .join('\n')
       .split('\n')
-      .filter((id) => this.ids().includes(id));
+      .filter((id) => own.includes(id));
   }
 }
 
