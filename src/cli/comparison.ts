@@ -4,11 +4,13 @@ import { diffJson, diffMarkdown, diffText } from '../report/diff.ts';
 import { studyCsv, studyJson, studyMarkdown, studyText } from '../report/study.ts';
 import { print } from './terminal.ts';
 
-export function printComparison(
-  comparison: Comparison,
-  flags: { json?: boolean; format?: string; ignored?: boolean },
-  extra: object = {},
-): void {
+interface PrintFlags {
+  json?: boolean;
+  format?: string;
+  ignored?: boolean;
+}
+
+export function printComparison(comparison: Comparison, flags: PrintFlags, extra: object = {}): void {
   print(
     { json: flags.json || flags.format === 'json' },
     () => ({ ...extra, ...diffJson(comparison) }),
@@ -19,11 +21,15 @@ export function printComparison(
   );
 }
 
-export function printStudy(found: Study, { json, format }: { json?: boolean; format?: string }): void {
+export function printStudy(found: Study, { json, format, ignored }: PrintFlags): void {
   print(
     { json: json || format === 'json' },
     () => studyJson(found),
     (style) =>
-      format === 'csv' ? studyCsv(found) : format === 'markdown' ? studyMarkdown(found) : studyText(found, style),
+      format === 'csv'
+        ? studyCsv(found)
+        : format === 'markdown'
+          ? studyMarkdown(found, ignored)
+          : studyText(found, style, ignored),
   );
 }

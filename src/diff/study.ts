@@ -2,7 +2,7 @@ import { canonical } from '../json.ts';
 import { isFinished } from '../transcript/experiment.ts';
 import { precheckOf, type Run } from '../transcript/run.ts';
 import { type Branch, branchTree, partition } from './branches.ts';
-import { compare } from './compare.ts';
+import { compare, type Ignored } from './compare.ts';
 import type { Divergence } from './divergence.ts';
 import { type CompareOptions, Judge } from './judge.ts';
 import { patchOf } from './patch.ts';
@@ -42,6 +42,8 @@ export interface Study {
   /** The earliest one, between the first run of a task and any other. */
   firstDivergence: (Divergence & { runs: [string, string] }) | null;
   settings: SettingChange[];
+  /** What was taken for chance between the first run of a task and each other `run`. */
+  ignored: (Ignored & { run: string })[];
   cells: Cell[];
   contrast: Contrast | null;
 }
@@ -123,7 +125,8 @@ export function study(batches: Batch[], options: CompareOptions = {}): Study {
   const settings = [
     ...new Map(comparisons.flatMap((each) => each.settings).map((change) => [canonical(change), change])).values(),
   ];
-  return { same: firstDivergence === null, firstDivergence, settings, cells, contrast: contrastOf(cells) };
+  const ignored = comparisons.flatMap(({ ignored: own, b }) => own.map((each) => ({ run: b.header.id, ...each })));
+  return { same: firstDivergence === null, firstDivergence, settings, ignored, cells, contrast: contrastOf(cells) };
 }
 
 /** The tasks whose runs did not all end with the very same patch. */

@@ -41,25 +41,32 @@ function staleHandle({ firstDivergence: first, a, b, ignored }: Comparison): str
   );
 }
 
-export function chanceLines(comparison: Comparison, isListed: boolean): string[] {
-  const { ignored, flaky } = comparison;
+export function ignoredSummary(ignored: Ignored[], controls: number, isListed: boolean): string {
   const reasons = [...Map.groupBy(ignored, ({ why }) => why)]
     .sort(([, x], [, y]) => y.length - x.length)
     .map(([why, { length }]) => `${length.toLocaleString('en-US')} ${REASONS[why]}`);
-  const { length: controls } = controlsOf(comparison);
   const measured = controls > 0 ? `, with ${plural(controls, 'control')}` : '';
+  return ignored.length > 0
+    ? `Ignored ${plural(ignored.length, 'difference')}${measured}: ${reasons.join(', ')}.${isListed ? '' : ' "diff --ignored" lists them.'}`
+    : `Nothing was ignored${measured}.`;
+}
+
+export function chanceLines(comparison: Comparison, isListed: boolean): string[] {
+  const { ignored, flaky } = comparison;
   return [
     staleHandle(comparison),
     flaky.length > 0 && `Flaky between replays: ${[...new Set(flaky.map(placeOf))].join(', ')}.`,
-    ignored.length > 0
-      ? `Ignored ${plural(ignored.length, 'difference')}${measured}: ${reasons.join(', ')}.${isListed ? '' : ' --ignored lists them.'}`
-      : `Nothing was ignored${measured}.`,
+    ignoredSummary(ignored, controlsOf(comparison).length, isListed),
   ].filter((line) => typeof line === 'string');
 }
 
-export function ignoredLines({ ignored }: Comparison): string[] {
+export function ignoredLines({ ignored }: { ignored: (Ignored & { run?: string })[] }): string[] {
   const value = (text: string): string => oneLine(text, 60) || '(nothing)';
-  return table(ignored.map((each) => [`  ${placeOf(each)}`, each.why, `${value(each.a)} -> ${value(each.b)}`])).split(
-    '\n',
-  );
+  return table(
+    ignored.map((each) => [
+      `  ${each.run ? `${oneLine(each.run)}, ` : ''}${placeOf(each)}`,
+      each.why,
+      `${value(each.a)} -> ${value(each.b)}`,
+    ]),
+  ).split('\n');
 }

@@ -5,6 +5,7 @@ import type { Cell, Contrast, Study } from '../diff/study.ts';
 import { abridged, dollars, markdownBlock, markdownText, oneLine, plural, table } from '../text.ts';
 import { inputText } from '../transcript/deeds.ts';
 import type { Run, Step } from '../transcript/run.ts';
+import { ignoredLines, ignoredSummary } from './chance.ts';
 import { markdownTable } from './diff.ts';
 import { PLAIN, type Style } from './style.ts';
 import { changeLabel, modelLabel, OUTCOME_COLOUR, openings, statusText } from './summary.ts';
@@ -144,7 +145,12 @@ const settingLines = ({ settings }: Study): string[] =>
     20,
   );
 
-export function studyText(found: Study, style: Style): string {
+const chanceText = (found: Study, isListed: boolean): string[] =>
+  found.ignored.length > 0
+    ? [[ignoredSummary(found.ignored, 0, isListed), ...(isListed ? ignoredLines(found) : [])].join('\n')]
+    : [];
+
+export function studyText(found: Study, style: Style, listsIgnored = false): string {
   const { cells, contrast } = found;
   const settings = settingLines(found);
   return [
@@ -153,11 +159,12 @@ export function studyText(found: Study, style: Style): string {
       abridged(treeLines(cell.tree, undefined, style), MAX_TREE_LINES).join('\n'),
     ]),
     ...(settings.length > 0 ? [['Settings that differ:', ...settings].join('\n  ')] : []),
+    ...chanceText(found, listsIgnored),
     ...(contrast ? [table(contrastRows(contrast)), style.bold(contrastVerdict(contrast))] : []),
   ].join('\n\n');
 }
 
-export function studyMarkdown(found: Study): string {
+export function studyMarkdown(found: Study, listsIgnored = false): string {
   const { cells, contrast } = found;
   const settings = settingLines(found);
   return [
@@ -168,6 +175,7 @@ export function studyMarkdown(found: Study): string {
       markdownTable([['', ''], ...cellRows(cell, PLAIN)]),
       markdownBlock(abridged(treeLines(cell.tree, undefined, PLAIN), MAX_TREE_LINES).join('\n')),
     ]),
+    ...chanceText(found, listsIgnored).map((text) => markdownBlock(text)),
   ].join('\n\n');
 }
 

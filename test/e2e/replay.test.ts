@@ -30,6 +30,9 @@ test.concurrent('a control shows a token to be chance, in output, files and the 
   expect(stdout).toContain('Ignored 3 differences, with 1 control: 3 in values that vary between replays.');
   expect(stdout).toMatch(new RegExp(`step 1 +varies +${replay.ignored[0].a} -> ${replay.ignored[0].b}`));
 
+  const many = await project.belljar(['diff', run.id, replay.id, replay.controls[0], '--ignored']);
+  expect(many.stdout).toMatch(new RegExp(`${replay.id}, step 1 +varies +${replay.ignored[0].a}`));
+
   expect(await project.json(['replay', run.id, '--controls', '0'])).toMatchObject({ same: false, controls: [] });
   project.write(app('admin'));
   const changed = await project.json(['replay', run.id, '--controls', '2']);
