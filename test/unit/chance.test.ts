@@ -30,6 +30,11 @@ test.each([
   ['real\t0m0.003s', 'real\t0m1.100s', 'duration'],
   ['{"tookMs":3}', '{"tookMs":14}', 'duration'],
   ['<testcase time="0"/>', '<testcase time="0.001"/>', 'duration'],
+  [
+    '== slowest 2 durations ==\n0.02s call a\n0.01s setup b\n2 passed',
+    '== slowest 2 durations ==\n0.03s call c\n2 passed',
+    'duration',
+  ],
   ['(actual time=0.008..0.009)', '(actual time=0.011..0.012)', 'duration'],
   [' ✓ a.js 5ms\n ✓ b.js 9ms\nDone', ' ✓ b.js 7ms\n   ✓ slow one 301ms\n ✓ a.js 4ms\nDone', 'duration,order'],
   ['started, pid 41 (node:77)', 'started, pid 42 (node:9)', 'sandbox'],
@@ -95,6 +100,10 @@ test.each([
   ['a steady order', steady('ada\nbob\ncy', 'cy\nbob\nada')],
   ['one of shuffled lines', ['job 1\njob 2\njob 9', 'job 3\njob 1\njob 2', 'job 2\njob 3\njob 1']],
   ['one of a shuffled set beside a pointer', ["{'a', 'b', 'x'} 0x31", "{'c', 'a', 'b'} 0x52", "{'b', 'c', 'a'} 0x73"]],
+  [
+    'a count after the slowest tests',
+    steady(...[2, 3].map((count) => `== slowest durations ==\n0.02s call a\n${count} skipped`)),
+  ],
   ['a failure among dots', ['..!..', '.......', '....']],
   ['one of a shuffled set', ["{'a', 'b', 'x'}", "{'c', 'a', 'b'}", "{'b', 'c', 'a'}"]],
   [

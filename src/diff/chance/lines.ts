@@ -1,7 +1,7 @@
 // A text as lines of tokens. A line is taken apart only when somebody asks.
 
 import type { Rules, Sample, Why } from './sample.ts';
-import { type Place, type Span, spanFinder } from './spans.ts';
+import { type Heading, type Span, spanFinder, TABLES } from './spans.ts';
 import type { Moment } from './times.ts';
 
 export interface Token {
@@ -103,19 +103,19 @@ export const isFigure = ({ kind, text }: Token): boolean => kind === 'value' || 
 
 export const isOptionalTime = (tokens: Token[]): boolean => OPTIONAL_TIME.test(tokens.map(({ key }) => key).join(''));
 
+const HEADINGS = Object.keys(TABLES) as Heading[];
+
 export function linesOf(sample: Sample, rules: Rules): Line[] {
-  const finders = new Map<Place['heading'], (line: string) => Span[]>();
-  const finder = (heading: Place['heading']) => (line: string) => {
+  const finders = new Map<Heading | undefined, (line: string) => Span[]>();
+  const finder = (heading: Heading | undefined) => (line: string) => {
     const find = finders.get(heading) ?? spanFinder({ sample, rules, heading });
     finders.set(heading, find);
     return find(line);
   };
-  const [plain, ps, df] = [finder(undefined), finder('ps'), finder('df')];
-  let table = plain;
+  let table: Heading | undefined;
   return sample.text.split('\n').map((text) => {
-    if (text.includes('PID') && /^.{0,24}\bPID\b.{0,80}\bTIME\b/.test(text)) table = ps;
-    else if (text.startsWith('Filesystem ')) table = df;
-    else if (table !== plain && !(table === ps ? / \d+:\d\d(?::\d\d)? / : / \d+% |^\S+$| - /).test(text)) table = plain;
-    return new Line(text, table);
+    const goesOn = table && TABLES[table].row.test(text) ? table : undefined;
+    table = HEADINGS.find((name) => TABLES[name].heading.test(text)) ?? goesOn;
+    return new Line(text, finder(table));
   });
 }

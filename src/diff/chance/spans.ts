@@ -13,11 +13,22 @@ export interface Span {
   moment?: Moment;
 }
 
-/** `heading` is that of the table of `ps` or `df` in which the line stands. */
+/** The tables whose rows are read in a way of their own. A table lasts for as long as its lines are rows. */
+export const TABLES = {
+  ps: { heading: /^.{0,24}\bPID\b.{0,80}\bTIME\b/, row: / \d+:\d\d(?::\d\d)? / },
+  df: { heading: /^Filesystem /, row: / \d+% |^\S+$| - / },
+  slowest: { heading: /^(?:=+ s|S)lowest .*durations/, row: /^\d+\.\d+s |^\(\d+ durations|^-*$/ },
+};
+export type Heading = keyof typeof TABLES;
+
+/** The key of a line that is printed only because its test was among the slowest. */
+export const SLOW = '<slow>';
+
 export interface Place {
   sample: Sample;
   rules: Rules;
-  heading?: 'ps' | 'df';
+  /** That of the table in which the line stands. */
+  heading?: Heading;
 }
 
 interface Finder {
@@ -74,6 +85,7 @@ const FINDERS: Finder[] = [
     read: always('machine'),
   },
   { pattern: ({ heading }) => heading === 'df' && /(?<= )\d\S* +\d\S* +\d+%/g, read: always('machine') },
+  { pattern: ({ heading }) => heading === 'slowest' && /^\(?\d.*/g, read: always('duration', SLOW) },
   { pattern: /(?<=^(?:Mem|Swap): +\S+ +)\d.*/g, hint: /^(Mem|Swap):/, read: always('machine') },
   { pattern: /(?<=\b(?:Inode|Device): )\d[\w,/]*/g, hint: /Inode: /, read: always('machine') },
   {

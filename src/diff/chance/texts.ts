@@ -6,11 +6,12 @@ import { isOptionalTime, type Line, linesOf, type Token, textOf } from './lines.
 import { outcomesIn } from './outcomes.ts';
 import { isOneForOne, type Match, matchTokens, pairLines, rearranged, shuffles } from './pairing.ts';
 import { type Excuse, type Rules, type Ruling, SAME, type Sample, type Why } from './sample.ts';
+import { SLOW } from './spans.ts';
 import { type Reading, whyChance } from './values.ts';
 import { Variation } from './variation.ts';
 
-/** Vitest lists a test that passed only when it was slow. */
-const isSlowTest = (line: Line): boolean => /^ {3,}✓ /.test(line.text) && line.isTimed;
+/** Vitest lists a test that passed only when it was slow, and pytest ranks the slowest. */
+const isSlowTest = (line: Line): boolean => line.masked === SLOW || (/^ {3,}✓ /.test(line.text) && line.isTimed);
 
 /** What is ignored across lines goes first: the user's own patterns, and how often Playwright tried again. */
 function withoutNoise(sample: Sample, { noise }: Rules): { sample: Sample; cut: [Why, string[]][] } {
