@@ -1,9 +1,12 @@
 // A check of several lines stops at its first failure. `set -e` does most of that, but passes over `! a` and `a && b`.
 
-import { forEachChild, parse, type Statement, type SyntaxNode } from 'unbash';
+import { type AndOr, forEachChild, parse, type Statement, type SyntaxNode } from 'unbash';
 
 /** After `&&`, these make the line an `if`: `[ -f .env ] && . .env`, `curl -f app && break`. */
 const CONDITIONAL = ['exit', 'return', 'break', 'continue', 'false', '.', 'source', 'export', 'set', 'unset', 'shift'];
+
+/** So do these after a test, as they check nothing: `[ -d build ] && rm -r build`. */
+const CHORES = ['rm', 'rmdir', 'mkdir', 'cp', 'mv', 'ln', 'touch', 'chmod', 'kill', 'sleep'];
 
 const TESTS = ['[', 'test'];
 const NO_EFFECT = ['grep', 'diff', 'cmp', 'echo', 'printf', 'true', ':'];
@@ -24,27 +27,39 @@ function lastName(node: SyntaxNode | undefined): string | undefined {
 const isNegated = (node: SyntaxNode | undefined): boolean =>
   node?.type === 'Pipeline' && node.prefixes.some(({ type }) => type === 'Negation');
 
-function isPassedOver({ command, background }: Statement): boolean {
-  if (background) return false;
-  if (command.type !== 'AndOr') return isNegated(command);
-  const [last, name] = [command.commands.at(-1), lastName(command.commands.at(-1))];
-  if (command.operators.at(-1) === '||') return isNegated(last);
-  return name !== '' && !CONDITIONAL.includes(name ?? '');
+function isTest(node: SyntaxNode | undefined, names = TESTS): boolean {
+  if (node?.type === 'Pipeline') return isNegated(node) || isTest(node.commands.at(-1), names);
+  return node?.type === 'TestCommand' || names.includes(lastName(node) ?? '');
 }
 
-/** `[ -f a ] && rm a` may be an `if`, or two checks. `[ -f a ] && grep x a` can only be two checks. */
-function isAmbiguous(statement: Statement): boolean {
-  const { command } = statement;
-  if (command.type !== 'AndOr' || command.operators.includes('||') || !isPassedOver(statement)) return false;
-  const isTest = (node: SyntaxNode | undefined, names: string[]): boolean =>
-    node?.type === 'Pipeline'
-      ? isNegated(node) || isTest(node.commands.at(-1), names)
-      : node?.type === 'TestCommand' || names.includes(lastName(node) ?? '');
-  const [first] = command.commands;
-  return (
-    first?.type !== 'Pipeline' && isTest(first, TESTS) && !isTest(command.commands.at(-1), [...TESTS, ...NO_EFFECT])
-  );
+const startsWithTest = ({ commands: [first] }: AndOr): boolean => first?.type !== 'Pipeline' && isTest(first);
+
+/** The check's own functions that give or count its verdict, such as `fail() { echo "$1"; exit 1; }`. */
+function verdictFunctions(node: SyntaxNode): string[] {
+  const names = node.type === 'Function' && ['exit', ''].includes(lastName(node.body) ?? ':') ? [node.name.value] : [];
+  forEachChild(node, (child) => void names.push(...verdictFunctions(child)));
+  return names;
 }
+
+/** The statements that must succeed, but whose failure `set -e` would pass over. */
+function passedOver(script: SyntaxNode): Statement[] {
+  const conditional = ['', ...CONDITIONAL, ...verdictFunctions(script)];
+  return unheeded(script).filter(({ command, background }) => {
+    if (background) return false;
+    if (command.type !== 'AndOr') return isNegated(command);
+    const last = command.commands.at(-1);
+    if (command.operators.at(-1) === '||') return isNegated(last);
+    const name = lastName(last);
+    return name === undefined || !(conditional.includes(name) || (CHORES.includes(name) && startsWithTest(command)));
+  });
+}
+
+/** `[ -f a ] && ./a` may be an `if`, or two checks. `[ -f a ] && grep x a` can only be two checks. */
+const isAmbiguous = ({ command }: Statement): boolean =>
+  command.type === 'AndOr' &&
+  !command.operators.includes('||') &&
+  startsWithTest(command) &&
+  !isTest(command.commands.at(-1), [...TESTS, ...NO_EFFECT]);
 
 /** The statements whose status is neither tested by an `if` or a `while`, nor the status of the whole. */
 function unheeded(node: SyntaxNode, isHeeded = true): Statement[] {
@@ -67,16 +82,14 @@ function unheeded(node: SyntaxNode, isHeeded = true): Statement[] {
 export function needsStopping(check: string): boolean {
   if (!check.trim().includes('\n')) return false;
   const script = parse(check);
-  const statements = unheeded(script);
   const [first] = script.commands;
   const stopsItself = /^set\s+(-[a-z]*e|-o\s+errexit)/.test(check.slice(first?.pos));
-  return stopsItself ? statements.some(isPassedOver) : statements.some(({ background }) => !background);
+  return stopsItself ? passedOver(script).length > 0 : unheeded(script).some(({ background }) => !background);
 }
 
 /** The check, rewritten to stop at its first failure in any POSIX shell. Its lines keep their numbers. */
 export function stoppingAtFailure(check: string): string {
-  const guarded = unheeded(parse(check))
-    .filter(isPassedOver)
+  const guarded = passedOver(parse(check))
     .map(({ command }) => command)
     .sort((a, b) => b.end - a.end);
   const guard = (text: string, { pos, end }: SyntaxNode): string =>
@@ -89,7 +102,7 @@ export function flawOf(check: string): string | undefined {
   const script = parse(check);
   const [error] = script.errors ?? [];
   if (error) return `is not valid shell: ${error.message}, in its line ${lineAt(check, error.pos)}. Mend it`;
-  const unclear = needsStopping(check) ? unheeded(script).find(isAmbiguous) : undefined;
+  const unclear = needsStopping(check) ? passedOver(script).find(isAmbiguous) : undefined;
   if (unclear)
     return `has "TEST && COMMAND" in its line ${lineAt(check, unclear.pos)}, which may mean two things. If the test must hold, give each its own line. If not, write "if TEST; then COMMAND; fi"`;
   return script.commands.length === 0

@@ -21,6 +21,8 @@ export const FAILING_CHECKS = [
   'absent() {\n  ! true\n  true\n}\nabsent',
   'both() {\n  false\n  true\n}\ntrue && both\ntrue',
   'set +e\nfalse\nset -e\n! true\ntrue',
+  'false && touch built\ntrue',
+  'run() {\n  true\n  return 0\n}\nfalse && run\ntrue',
 ];
 
 export const PASSING_CHECKS = [
@@ -34,6 +36,9 @@ export const PASSING_CHECKS = [
   'if true &&\n  false\nthen exit 1; fi\ntrue',
   '[ -f .env ] && . ./.env\n[ -n "" ] && flag=1\ntrue',
   'false && exit 1\nfalse && { echo bad; exit 1; }\ntrue',
+  'fail() { echo "$1"; exit 1; }\nfalse && fail bad\n[ a = b ] && fail bad\ntrue',
+  'n=0\ncount() { n=$((n + 1)); }\nfalse && count\ntest $n = 0',
+  '[ -d build ] && rm -r build\ntrue',
   'for try in 1 2; do\n  test $try = 2 && break\ndone\necho $try',
   'set +e\n! true\necho $?\nfalse && true\necho $?',
   'has() {\n  test "$1" = a && true\n}\nif has b; then exit 1; fi',
