@@ -25,11 +25,14 @@ const KEY_SHAPE =
 /** A shorter value is a stand-in for a local model server, such as "ollama", and occurs in innocent text. */
 export const SHORTEST_KEY = 11;
 
-/** So does what a template or a manual has in a key's place, such as "sk-your-key-here". */
+/** So does what a template, a manual or a test has in a key's place, such as "sk-your-key-here" or "test-api-key". */
+const STAND_INS = [
+  /(?<![a-z])(your|here|change_?me|replace|placeholder|example|dummy|fake|needed|required|x{4,})(?![a-z])/i,
+  /^(test|mock|local|dev|unused|not)([-_][a-z]+)*[-_]key$/i,
+  /\.\.\.|[<\s]/,
+];
 const isStandIn = (value: string): boolean =>
-  /(?<![a-z])(your|here|change_?me|replace|placeholder|example|dummy|fake|needed|required|x{4,})(?![a-z])|\.\.\.|[<\s]/i.test(
-    value,
-  ) && value.replace(/\D/g, '').length < 4;
+  STAND_INS.some((pattern) => pattern.test(value)) && value.replace(/\D/g, '').length < 4;
 
 export const isKeyName = (name: string): boolean => KEY_NAME.test(name.replace(/\W/g, '_'));
 

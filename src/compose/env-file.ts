@@ -95,9 +95,13 @@ export function readEnvFile(file: string, what: string, environment: Environment
 export const valuesOf = (variables: EnvFile['variables']): Record<string, string> =>
   Object.fromEntries([...variables].map(([name, { value }]) => [name, value]));
 
-/** The providers' keys in an env file. */
-export const keysInEnvFile = (content: Buffer): string[] =>
-  keysIn(valuesOf(parseEnvFile(String(content), process.env).variables));
+/** The providers' keys in an env file, with those on a line that is commented out or that a later one overrides. */
+export function keysInEnvFile(content: Buffer): string[] {
+  const text = String(content);
+  const lines = text.split(/[\r\n]/).map((line) => line.replace(/^[\s#]+/, ''));
+  const trees = [text, ...lines].map((each) => valuesOf(parseEnvFile(each, process.env).variables));
+  return keysIn([...trees, ...lines]);
+}
 
 /** Names of env files, but for the templates that projects commit. */
 export const isEnvFileName = (path: string): boolean =>

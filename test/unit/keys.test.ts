@@ -2,6 +2,7 @@ import { expect, test } from 'bun:test';
 import { join } from 'node:path';
 import { restore, withhold } from '../../src/bundle/secrets.ts';
 import { refuseKeyInBuilds } from '../../src/compose/contexts.ts';
+import { keysInEnvFile } from '../../src/compose/env-file.ts';
 import { resolveProject } from '../../src/compose/resolve.ts';
 import { isKeyName, Keys, keysAmong, PLACEHOLDER_KEY } from '../../src/key.ts';
 import { folder } from '../support/files.ts';
@@ -61,8 +62,20 @@ test('keys in the Compose file, its env files and its secrets become the placeho
   expect([4, 5].map((number) => keys.foundIn(made(number)))).toEqual([true, false]);
 });
 
+test('a key in an env file is found on a line that no longer counts', () => {
+  const shaped = `sk-proj-${'a1'.repeat(20)}`;
+  const text = `# OPENAI_API_KEY=${made(1)}\rXAI_API_KEY="${made(2)}"\nXAI_API_KEY=\nA=1 # was ${shaped}\n`;
+  expect(new Set(keysInEnvFile(Buffer.from(text)))).toEqual(new Set([made(1), made(2), shaped]));
+});
+
 test("a template's stand-in is not searched for, since manuals quote it", () => {
-  const standIns = ['sk-your-openai-api-key-here', 'sk-ant-api03-xxxxxxxxxx', '<insert key>', 'sk-no-key-required'];
+  const standIns = [
+    'sk-your-openai-api-key-here',
+    'sk-ant-api03-xxxxxxxxxx',
+    '<insert key>',
+    'sk-no-key-required',
+    'test-api-key',
+  ];
   expect(keysAmong([...standIns, PLACEHOLDER_KEY, made(1)].map((value) => ['OPENAI_API_KEY', value]))).toEqual([
     made(1),
   ]);
