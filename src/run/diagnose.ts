@@ -12,7 +12,7 @@ import { writeNew } from '../paths.ts';
 import { diffText } from '../report/diff.ts';
 import { logText, showRun } from '../report/show.ts';
 import { PLAIN } from '../report/style.ts';
-import { FRONT_MATTER } from '../task/task.ts';
+import { splitTask } from '../task/front-matter.ts';
 import { completeCalls, type Message } from '../transcript/messages.ts';
 import { type Run, readRun } from '../transcript/run.ts';
 import type { Store } from '../transcript/store.ts';
@@ -109,8 +109,9 @@ export async function diagnose(
     const isCited = found?.steps.length || found?.cause === 'unknown' || run.steps.length === 0;
     if (isCited && found?.steps.every((step) => step <= run.steps.length)) {
       const { corrected_test: text, ...rest } = found;
-      const corrected = found.cause === 'test' ? text?.replace(FRONT_MATTER, '') : undefined;
-      const own = task && FRONT_MATTER.exec(readText(task.file, 'task file'))?.[2];
+      const { title, body } = splitTask(found.cause === 'test' ? (text ?? '') : '');
+      const corrected = title + body;
+      const own = task && splitTask(readText(task.file, 'task file')).yaml;
       const file =
         task &&
         corrected &&

@@ -5,7 +5,7 @@ import { InputError } from '../errors.ts';
 import { realPath, upward } from '../paths.ts';
 import type { Brief } from '../transcript/events.ts';
 import { flawOf, needsStopping } from './check-script.ts';
-import { FRONT_MATTER, refuseStrayKeys, splitTask } from './front-matter.ts';
+import { refuseStrayKeys, splitTask } from './front-matter.ts';
 import { CLAUDE_CODE } from './presets.ts';
 import { DEFAULT_LIMITS, mapPaths, merge, Settings } from './settings.ts';
 
@@ -29,8 +29,6 @@ export interface Task {
   /** The other files of its catalog. Like its own, they stay out of the workspace. */
   siblings?: string[];
 }
-
-export { FRONT_MATTER };
 
 function parseSettings(text: string, file: string, options: YamlOptions): Settings {
   const folder = realPath(dirname(resolve(file)));

@@ -105,7 +105,8 @@ describe('the catalog example', () => {
     const input = (steps) => ({ cause: 'test', explanation: 'Stale.', steps, corrected_test: 'You have 4 orders.' });
     const call = (n) => ({ type: 'tool_use', id: `t${n}`, name: 'diagnosis', input: input(n === 0 ? [99] : [1]) });
     using api = loopbackApi((_, n) => streamed(call(n)));
-    const original = project.read('catalog/orders.md');
+    const original = `# Orders\n${project.read('catalog/orders.md')}`;
+    project.write({ 'catalog/orders.md': original });
     expect(await project.json(['diagnose', failed.id], api.env)).toMatchObject({
       cause: 'test',
       steps: [1],

@@ -135,9 +135,9 @@ test('a check that could give no verdict is refused', () => {
 
 test('a test before && is refused where it could be a condition as well as a check', () => {
   const checking = (line) => () => load('Go.', {}, { verify: `true\n${line}\ntrue` });
-  for (const line of ['[ -f a ] && rm a', '[[ $A = b ]] && ./run'])
+  for (const line of ['[ -f a ] && npm test', '[[ $A = b ]] && ./run'])
     expect(checking(line)).toThrow('"TEST && COMMAND" in its line 2');
-  for (const line of ['[ -f a ] && grep x a', 'test -f a && cat a | grep x', '[ -f a ] && . a', 'cd a && ./run'])
+  for (const line of ['[ -f a ] && grep x a', 'test -f a && cat a | grep x', '[ -f a ] && rm a', 'cd a && ./run'])
     expect(checking(line)().brief.verifyStops).toBe(true);
 });
 
@@ -182,6 +182,9 @@ describe('keys that are not in plain front matter', () => {
     ['----\nmodel: a\n----\nGo.', 't.md:2: "model" is a key of a task'],
     ['{\n  "verify": "a"\n}\nGo.', 't.md:2: "verify" is a key of a task'],
     ['```yaml\n---\nverify: a\n---\n```\nGo.', 't.md:3: "verify" is a key of a task'],
+    ['# Title\n---\ntitle: a\nauthor: b\nverify: a\n---\nGo.', 't.md:3: "verify" is a key of a task'],
+    ['Go.\n\n---\nimage: x\nlimits:\n  steps: 1\n---\n', 't.md:4: "image" is a key of a task'],
+    ['Go.\n\nprotect: [a, b]\n', 't.md:3: "protect" is a key of a task'],
     ['---\nimage: x\n---\nverify: a\n---\nGo.', 't.md:4: "verify" is a key of a task'],
   ])('are refused in %j', (content, message) => expect(() => load(content)).toThrow(message));
 
@@ -192,6 +195,11 @@ describe('keys that are not in plain front matter', () => {
     'Mend this:\n```yaml\nhost: a\nport: 1\nverify: true\n```',
     'Mend this:\n```yaml\nworkspace:\n  root: a\n```',
     'Write this:\n\n    verify: a',
+    '# Bug\n\n```yaml\nservices:\n  app:\n    image: x\n```\nMend it.',
+    '# Bug\n\n```\nimage: not found\n```\nMend it.',
+    '# Bug\n\nstatus: open\ntags: ui\n\nMend it.',
+    'Mend it.\n\nworkspace: all is in /workspace',
+    'Start each post with this:\n```\n---\ntags: [a]\n---\n```',
   ])('%j is all goal', (content) => expect(load(content).brief).toMatchObject({ goal: content, verify: undefined }));
 
   test("a browser test's step is no key", () =>
