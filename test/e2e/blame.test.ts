@@ -18,6 +18,10 @@ function external(status, more = {}) {
   return { image: DEBIAN, command: `${ask}; exit ${status}` };
 }
 
+/** These runs take no step, so a changed file or a precheck gives their replays something to compare. */
+const comparable = (settings) =>
+  settings.command ? { ...settings, command: `touch b.txt; ${settings.command}` } : { ...settings, precheck: 1 };
+
 async function ended(settings, answer, args = []) {
   using api = loopbackApi(answer);
   const project = Project.with({ verify: 'false', ...settings, limits: { attempts: 1, ...settings.limits } });
@@ -31,7 +35,7 @@ test.each([
   ['fails an external agent that exits with 0', external(0), () => failing(500), 'status 500'],
   ['stalls under an external agent', { ...external(1), limits: SHORT }, never, 'sent nothing'],
 ])('an API that %s is an error, and the run replays', async (_name, settings, answer, cause) => {
-  const { project, run } = await ended(settings, answer);
+  const { project, run } = await ended(comparable(settings), answer);
   expect(run).toMatchObject({ status: 3, outcome: 'error', reason: expect.stringContaining(cause) });
   expect(await project.json(['replay', run.id])).toMatchObject({ status: 0, same: true });
 });
@@ -42,7 +46,7 @@ test.each([
   ["fills an external agent's context", external(1), contextFull, 'context is full'],
   ['never gets to the end of a reply', {}, stopping('max_tokens'), '8 replies in a row'],
 ])('a model that %s has reached a limit, and the run replays', async (_name, settings, answer, cause) => {
-  const { project, run } = await ended(settings, answer);
+  const { project, run } = await ended(comparable(settings), answer);
   expect(run).toMatchObject({ status: 1, outcome: 'limit', reason: expect.stringContaining(cause) });
   expect(await project.json(['replay', run.id])).toMatchObject({ status: 0, same: true });
 });
