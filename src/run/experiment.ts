@@ -77,7 +77,8 @@ function noteIdleScript({ opening, outcome, verdictBy }: Run, progress: Context[
 }
 
 /** Takes over an experiment that stopped, and returns what it has spent. A run may have ended just before a kill. */
-async function takeOver(experiment: Experiment, arms: Arm[], { store, signingKey }: Context): Promise<number> {
+async function takeOver(experiment: Experiment, arms: Arm[], context: Context): Promise<number> {
+  const { store, progress, signingKey } = context;
   // A new signature must not vouch for a list that somebody has changed.
   const checks = await checkExperiment(
     store.experimentFile(experiment.id),
@@ -94,7 +95,11 @@ async function takeOver(experiment: Experiment, arms: Arm[], { store, signingKey
   // An experiment keeps the rule for a check of several lines that it began with.
   for (const [at, arm] of arms.entries()) {
     const plan = { ...arm.plan, task: { ...arm.plan.task, verifyStops: undefined } };
-    if (startOf({ ...arm, plan }) === experiment.arms[at]) arm.plan = plan;
+    if (!arm.plan.task.verifyStops || startOf({ ...arm, plan }) !== experiment.arms[at]) continue;
+    arm.plan = plan;
+    progress.say(
+      `note: as when ${experiment.id} began, the check of "${plan.task.name}" goes on past a line that fails. In a new experiment it stops there`,
+    );
   }
   const changed = arms.find((arm, at) => startOf(arm) !== experiment.arms[at]);
   if (changed) {

@@ -116,7 +116,7 @@ export function requireLike(earlier: Run, { environment }: Plan, experimentId: s
     const old = before.images[service]?.id;
     if (old && id && old !== id)
       throw new InputError(
-        `The image ${name} of the service "${service}" has changed since ${experimentId} began, so its runs would not be comparable. It was ${old}. Bring that back ("docker tag", and --offline so that nothing is built), or start a new experiment.`,
+        `The image ${name} of the service "${service}" has changed since ${experimentId} began, so its runs would not be comparable. Bring it back with "docker tag ${old} ${name}" and resume with --offline, so that nothing is built. Or start a new experiment.`,
       );
   }
   const allowed = ({ allowedApi }: typeof before): string =>
