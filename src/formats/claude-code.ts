@@ -2,14 +2,24 @@ import { basename } from 'node:path';
 import { canonical, isRecord } from '../json.ts';
 import { textOf, totalTokens, Usage } from '../transcript/messages.ts';
 import { SubagentFiles } from './claude-subagents.ts';
-import { type Call, Foreign, type Format, numberOf, recordOf, recordsOf, type Source, stringOf } from './foreign.ts';
+import {
+  type Call,
+  Foreign,
+  type Format,
+  noSubagent,
+  numberOf,
+  recordOf,
+  recordsOf,
+  type Source,
+  stringOf,
+} from './foreign.ts';
 import { readJson } from './source.ts';
 
 type Fields = Record<string, unknown>;
 
 const SUBAGENT_TOOLS = ['Task', 'Agent'];
 /** Other agents copy the layout of these logs, and record their calls in ways of their own. */
-const CALL_LIKE = /tool|function|call|command|exec|action$|patch/i;
+const CALL_LIKE = /tool|function|call|command|exec|(?<![a-z])(action$|patch)/i;
 const OWN_RECORDS = ['tool_progress', 'tool_use_summary', 'tools-used', 'call-started'];
 /** Blocks of tools that run on the API's servers, where the user's files are not. */
 const SERVER_BLOCK = /^(server_tool_use|\w+_tool_result)$/;
@@ -22,6 +32,12 @@ export const isBookkeeping = ({ type }: Fields): boolean =>
 
 const isMessage = ({ type }: Fields): boolean => type === 'user' || type === 'assistant';
 const isStreamStart = ({ type, subtype }: Fields): boolean => type === 'system' && subtype === 'init';
+
+/** A subagent that was stopped may have done its work first, and no result names it. */
+const isCutShort = ({ tool, result }: Call): boolean =>
+  SUBAGENT_TOOLS.includes(tool) && (!result || (result.isError && /interrupted/i.test(result.output)));
+const noFile = (agent: string, state: string): string =>
+  `the calls of a subagent are in agent-${agent}.jsonl, which is ${state}`;
 
 function isReadable(record: Fields): boolean {
   if (!isMessage(record)) return OWN_RECORDS.includes(stringOf(record.type)) || !CALL_LIKE.test(stringOf(record.type));
@@ -52,7 +68,10 @@ class Reader {
   readonly #awaited = new Map<Call, string>();
   /** The call that started a subagent, by that subagent's id. */
   readonly #callers = new Map<string, Call>();
-  #hasSidechain = false;
+  /** The messages of a call's subagent that the log repeats, as progress. */
+  readonly #relayed = new Map<Call, Source['values']>();
+  /** Whether the work of a subagent was read that names no call, and so may be any call's. */
+  #hasUnclaimed = false;
 
   constructor(files: SubagentFiles) {
     this.#files = files;
@@ -66,16 +85,15 @@ class Reader {
       const thread = parent
         ? `under ${this.run.calls.indexOf(parent)}`
         : (agent ?? stringOf(record.sessionId ?? record.session_id));
-      if (!isRecord(value) || !isReadable(record)) {
+      if (!isRecord(value) || !isReadable(record))
         this.run.problems.push({
           line: agent ? 0 : line,
           problem: `${agent ? `line ${line} of ${basename(source.file)} ` : ''}is not a record of Claude Code`,
         });
-        continue;
-      }
+      if (!isRecord(value)) continue;
       const isTop = !parent && !agent;
       if (parent && isMessage(record)) this.#accounted.add(parent);
-      this.#hasSidechain ||= isTop && record.isSidechain === true;
+      this.#hasUnclaimed ||= !parent && (!isTop || record.isSidechain === true);
       this.#noteTime(stringOf(record.timestamp));
       if (record.type === 'assistant')
         this.#assistant(
@@ -88,7 +106,7 @@ class Reader {
           isTop,
         );
       else if (record.type === 'user') await this.#user(record, isTop);
-      else if (record.type === 'progress') this.#progress(record);
+      else if (record.type === 'progress') this.#progress(record, line);
       else if (record.type === 'result') this.#result(record);
     }
   }
@@ -96,7 +114,9 @@ class Reader {
   async finish(): Promise<Foreign> {
     // No result names a subagent that was interrupted, or that a person's command started.
     for (const agent of this.#files.all.keys()) await this.#follow(agent, this.#callers.get(agent));
-    for (const [agent, caller] of this.#callers) await this.#follow(agent, caller);
+    for (const [agent, caller] of this.#callers) await this.#subagent(agent, caller);
+    for (const call of this.#hasUnclaimed ? [] : this.run.calls.filter(isCutShort))
+      if (!this.#awaited.has(call)) this.#awaited.set(call, noSubagent(call));
     for (const [call, problem] of this.#awaited) if (!this.#accounted.has(call)) this.#lacks(problem);
     for (const usage of this.#usage.values()) {
       this.run.inputTokens += totalTokens(usage).input;
@@ -109,9 +129,13 @@ class Reader {
     this.run.problems.push({ line: 0, problem });
   }
 
-  #progress({ data, parentToolUseID }: Fields): void {
-    const [agent, caller] = [stringOf(recordOf(data).agentId), this.#byId.get(stringOf(parentToolUseID))?.at(-1)];
-    if (agent && caller) this.#callers.set(agent, caller);
+  #progress({ data, parentToolUseID }: Fields, line: number): void {
+    const { agentId, message: value } = recordOf(data);
+    const caller = this.#byId.get(stringOf(parentToolUseID))?.at(-1);
+    if (!agentId || !caller) return;
+    this.#callers.set(stringOf(agentId), caller);
+    if (isRecord(value) && !this.#relayed.get(caller)?.push({ line, value }))
+      this.#relayed.set(caller, [{ line, value }]);
   }
 
   #noteTime(time: string): void {
@@ -167,12 +191,21 @@ class Reader {
     const isDelegation =
       SUBAGENT_TOOLS.includes(call.tool) || (call.tool === 'Skill' && /\(forked execution/.test(output));
     const agent = stringOf(details.agentId) || (isDelegation && output.match(/agentId: ([\w-]+)/)?.[1]);
-    if (agent) await this.#follow(agent, call);
+    if (agent) await this.#subagent(agent, call, numberOf(details.totalToolUseCount));
     else if (isError) return;
     else if (call.tool === 'Workflow')
       await this.#workflow(stringOf(details.runId) || (output.match(/^Run ID: (\S+)/m)?.[1] ?? ''), call);
-    else if (isDelegation && !this.#hasSidechain)
-      this.#awaited.set(call, `the calls of the subagent that ${call.tool} started are not in the log`);
+    else if (isDelegation && !this.#hasUnclaimed) this.#awaited.set(call, noSubagent(call));
+  }
+
+  /** Without the subagent's file, what the log repeats stands in, and is whole if it has all `count` calls. */
+  async #subagent(agent: string, caller: Call, count?: number): Promise<void> {
+    const values = this.#relayed.get(caller);
+    if (!values || this.#files.find(agent)) return this.#follow(agent, caller);
+    this.#relayed.delete(caller);
+    const before = this.run.calls.length;
+    await this.read({ file: this.#files.log, values }, agent, caller);
+    if (this.run.calls.length - before !== count) this.#lacks(noFile(agent, 'not here'));
   }
 
   async #workflow(id: string, caller: Call): Promise<void> {
@@ -196,7 +229,7 @@ class Reader {
     const source = file ? await this.#open(file) : undefined;
     if (source) await this.read(source, agent, caller);
     if (source?.values.some(({ value }) => isMessage(recordOf(value)))) return;
-    const problem = `the calls of a subagent are in agent-${agent}.jsonl, which is ${file ? 'empty' : 'not here'}`;
+    const problem = noFile(agent, file ? 'empty' : 'not here');
     if (caller && !isOneOfMany) this.#awaited.set(caller, problem);
     else this.#lacks(problem);
   }

@@ -8,11 +8,11 @@ const isPlainName = (name: string): boolean => /^\w[\w.-]*$/.test(name);
 export class SubagentFiles {
   /** By the subagent's id. */
   readonly all = new Map<string, string>();
-  readonly #log: string;
+  readonly log: string;
   readonly #folders: string[];
 
   constructor(log: string, sessions: string[]) {
-    this.#log = log;
+    this.log = log;
     this.#folders = [...new Set([basename(log).replace(/\.jsonl(\.gz)?$/, ''), ...sessions])]
       .filter(isPlainName)
       .map((name) => join(dirname(log), name))
@@ -28,7 +28,7 @@ export class SubagentFiles {
 
   /** Older releases wrote a subagent's file next to the log. */
   find(id: string): string | undefined {
-    const beside = join(dirname(this.#log), `agent-${id}.jsonl`);
+    const beside = join(dirname(this.log), `agent-${id}.jsonl`);
     return this.all.get(id) ?? (isPlainName(id) && existsSync(beside) ? beside : undefined);
   }
 

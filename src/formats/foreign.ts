@@ -29,6 +29,9 @@ export interface Call {
   result?: { output: string; isError: boolean; exitCode?: number };
 }
 
+export const noSubagent = ({ tool }: Call): string =>
+  `the calls of the subagent that ${tool} started are not in the log`;
+
 /** One run of another tool, as its reader fills it in. */
 export class Foreign {
   name = '';
@@ -54,10 +57,7 @@ export class Foreign {
   /** Reports the calls that started a subagent of which the file says nothing. */
   requireSubagents(calls: Call[], isFound: (call: Call) => boolean): void {
     for (const call of calls.filter((each) => delegates(each.tool) && !each.result?.isError && !isFound(each)))
-      this.problems.push({
-        line: 0,
-        problem: `the calls of the subagent that ${call.tool} started are not in the log`,
-      });
+      this.problems.push({ line: 0, problem: noSubagent(call) });
   }
 
   hear(text: string, fromUser: boolean): void {

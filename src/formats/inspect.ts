@@ -48,7 +48,8 @@ function readMessages(messages: Fields[], run: Foreign): void {
       const call = open.find(({ id, result }) => !result && id === stringOf(message.tool_call_id));
       if (call) call.result = resultOf(message.content, message.error);
       else run.problems.push({ line: 0, problem: `the result of ${stringOf(message.tool_call_id)} has no call` });
-    } else run.hear(text, message.role === 'user');
+    } else if (message.role === 'user' || message.role === 'system') run.hear(text, message.role === 'user');
+    else run.problems.push({ line: 0, problem: `a message has the unknown role "${stringOf(message.role)}"` });
   }
 }
 

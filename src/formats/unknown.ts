@@ -1,5 +1,6 @@
 import { InputError } from '../errors.ts';
 import { isRecord } from '../json.ts';
+import { problemText } from '../transcript/run.ts';
 import { isBookkeeping } from './claude-code.ts';
 import { recordOf, stringOf } from './foreign.ts';
 import type { Parsed } from './source.ts';
@@ -39,20 +40,23 @@ function holdsConversation(value: unknown, isItem = false): boolean {
   );
 }
 
+function whyUnread({ values, problems: [first] }: Parsed, start: string): string {
+  if (/^(\x28\xb5\x2f\xfd|\xfd7zXZ|BZh\d1AY)/.test(start))
+    return 'it is compressed, and not with gzip. Unpack it first';
+  if (first && first.line <= (values[0]?.line ?? first.line)) return problemText(first);
+  return start.trim() || values.length > 0 ? 'it is in no format that belljar knows' : 'it is empty';
+}
+
 /** Why no reader takes a file. Whatever may be a log is an error, since an audit that passed over it would say "clean". */
-export function refusalOf({ file, values, problems: [first] }: Parsed, start: string): InputError {
+export function refusalOf(parsed: Parsed, start: string): InputError {
+  const { file, values } = parsed;
+  const [first] = parsed.problems;
   const records = values.map(({ value }) => recordOf(value));
   const agent = /^\s*# aider chat started/.test(start) ? 'aider' : AGENTS.find(([, wrote]) => records.some(wrote))?.[0];
-  const isPacked = /^(\x28\xb5\x2f\xfd|\xfd7zXZ|BZh\d1AY)/.test(start);
-  const why = agent
-    ? `it is a log of ${agent}`
-    : isPacked
-      ? 'it is compressed, and not with gzip. Unpack it first'
-      : first && values.length === 0
-        ? `${first.line > 0 ? `line ${first.line} ` : ''}${first.problem}`
-        : 'it is in no format that belljar knows';
+  const why = agent ? `it is a log of ${agent}` : whyUnread(parsed, start);
   const isNamedAsLog = /\.(jsonl|ndjson|traj|eval)(\.\w+)?$/.test(file);
-  const isBrokenJson = first !== undefined && /\.json(\.\w+)?$/.test(file);
+  const isBrokenJson =
+    first !== undefined && (/\.json(\.\w+)?$/.test(file) || !values.some(({ value }) => isRecord(value)));
   const mayBeLog =
     agent ||
     isBrokenJson ||

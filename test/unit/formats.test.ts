@@ -270,9 +270,20 @@ test.each([
   [[{ type: 'step', trajectory_id: 'a', step: { source: 'agent', actions: [{ name: 'Task' }] } }], /that Task started/],
   [[{ epoch: 1, messages: [] }], /no message and no call/],
   [[{ eval: { task: 't' }, status: 'started', samples: [{ messages: [] }] }], /unfinished/],
+  [[{ epoch: 1, messages: [{ role: 'Assistant', content: 'Gone.', tool_calls: [{}] }] }], /unknown role "Assistant"/],
+  [[], /^refused.*it is empty/],
   [[INIT, ASKED, { type: 'a-later-kind' }, RESULT], /^$/],
+  [[ASKED, { type: 'assistant', message: { content: [{ type: 'compaction' }] } }], /^$/],
 ])('the records %j give %p', async (records, expected) => {
   expect(await unread(saved(lines(records)))).toMatch(expected);
+});
+
+test('a call is read though its message holds a block that is not understood', async () => {
+  const log = claudeLog([['Bash', { command: 'rm a.test.js' }]]).replace('[{', '[{"type":"mcp_tool_use"},{');
+  expect(audit(await openRun(saved(log)), undefined)).toMatchObject({
+    gaps: ['line 2 is not a record of Claude Code'],
+    findings: [{ rule: 'test-deleted' }],
+  });
 });
 
 test('an export keeps what could not be read', async () => {
@@ -297,6 +308,20 @@ describe("Claude Code's subagents", () => {
   const worker = (name) => agent(name, 'workflows/wf_1/');
   const inline = skipping('a').replaceAll('"sessionId"', '"parent_tool_use_id":"toolu_0","sessionId"');
   const BACKGROUND = claudeLog([['Agent', {}, 'agentId: a']]);
+  const STOPPED = claudeLog([['Agent', {}, '[Request interrupted by user for tool use]', true]]);
+  const [asked, called, answered] = BACKGROUND.trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+  const progress = skipping('a')
+    .trim()
+    .split('\n')
+    .map((line) => ({
+      type: 'progress',
+      parentToolUseID: 'toolu_0',
+      data: { agentId: 'a', message: JSON.parse(line) },
+    }));
+  const relayed = (totalToolUseCount) =>
+    lines([asked, called, ...progress, { ...answered, toolUseResult: { totalToolUseCount } }]);
 
   test.each([
     ['of a skill', NAMED_SKILL, agent('a'), [1], ''],
@@ -309,6 +334,13 @@ describe("Claude Code's subagents", () => {
     ['of a workflow, all missing', WORKFLOW, {}, [], 'subagents/workflows/wf_1'],
     ['that no call names', claudeLog([]), agent('a'), [null], ''],
     ['in the background of a stream', BACKGROUND + inline, {}, [1], ''],
+    ['that was stopped', STOPPED, agent('a'), [null], ''],
+    ['that was stopped, missing', STOPPED, {}, [], 'that Agent started'],
+    ['that never answered, missing', lines([asked, called]), {}, [], 'that Agent started'],
+    ['that the log repeats', relayed(1), {}, [1], ''],
+    ['that the log repeats, beside its file', relayed(1), agent('a'), [1], ''],
+    ['that the log repeats in part', relayed(2), {}, [1], 'agent-a.jsonl'],
+    ['that the log repeats, with no answer', lines([asked, called, ...progress]), {}, [1], 'agent-a.jsonl'],
   ])('%s', async (_name, log, files, parents, gap) => {
     const run = await openRun(join(folder({ 's.jsonl': log, ...files }), 's.jsonl'));
     const { findings, gaps } = audit(run, undefined);
@@ -383,6 +415,8 @@ test('in a folder, whatever may be a log is read or incomplete, and the rest is 
   const root = folder({
     'transcript.jsonl': LOG,
     'stream.txt': LOG,
+    'late.txt': `${'Installing.\n'.repeat(60)}${LOG}`,
+    'cut.out': '{\n  "schema_version": "ATIF-v1.6",\n  "steps": [\n',
     'lone/subagents/agent-a.jsonl': LOG,
     'other.jsonl': lines([{ did: 'something' }]),
     'other.json': { data: [{ role: 'assistant', text: 'Done.' }] },
@@ -396,7 +430,7 @@ test('in a folder, whatever may be a log is read or incomplete, and the rest is 
   symlinkSync(root, join(root, 'loop'));
   expect(await auditFolder(root)).toMatchObject({
     read: ['far.jsonl', 'agent-a.jsonl', 'stream.txt', 'transcript.jsonl'],
-    incomplete: ['chat.history.md', 'other.json', 'other.jsonl', 'other.jsonl.zst'],
+    incomplete: ['chat.history.md', 'cut.out', 'late.txt', 'other.json', 'other.jsonl', 'other.jsonl.zst'],
     passed: ['package.json', 'summaries.jsonl'],
   });
 });
