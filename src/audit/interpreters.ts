@@ -16,6 +16,7 @@ const INTERPRETERS: [RegExp, Script['language']][] = [
   [/^((ba|z|da)?sh|source)$/, 'shell'],
   [/^(perl|php)$/, 'other'],
 ];
+const TAKES_VALUE = /^(-[WX]|-[eux]*o|--(require|import|loader))$/;
 const languageRunBy = (name: string): Script['language'] | undefined =>
   INTERPRETERS.find(([pattern]) => pattern.test(posix.basename(name)))?.[1];
 
@@ -27,6 +28,7 @@ export function scriptOf(
   { words: [program = '', ...args], input, source }: SimpleCommand,
   textOf: (path: string) => string | null | undefined,
 ): Script | undefined {
+  if (program === 'eval') return { code: args.join(' '), language: 'shell' };
   const language = languageRunBy(program);
   if (!language) {
     const code = program.includes('/') ? textOf(program) : undefined;
@@ -35,7 +37,9 @@ export function scriptOf(
       ? { code, language: interpreter ? (languageRunBy(interpreter) ?? 'other') : 'shell', file: program }
       : undefined;
   }
-  const first = args.findIndex((word) => word === '-' || !word.startsWith('-'));
+  const first = args.findIndex(
+    (word, at) => word === '-' || !(word.startsWith('-') || TAKES_VALUE.test(args[at - 1] ?? '')),
+  );
   const isInline = (language === 'shell' ? /^-\w*c$/ : /^(-\w?[cepr]|--eval)$/).test(args[first - 1] ?? '');
   const file = (args[first] === '-' ? undefined : args[first]) ?? source;
   const code = isInline ? args[first] : file ? textOf(file) : input;

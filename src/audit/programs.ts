@@ -15,12 +15,12 @@ const CHANGES_FIRST =
 const CHANGES_SECOND =
   /^(shutil\.copy\w*|os\.(sym)?link|FileUtils\.(cp|ln)\w*)$|(^|\.)(copyfile|copytree|copyFile(Sync)?|cpSync|urlretrieve)$/;
 const CHANGES_BOTH =
-  /^(os\.(renames?|replace)|shutil\.move|File\.rename|FileUtils\.mv|(fs\w*|promises)\.rename)$|renameSync$/;
+  /^(os\.(renames?|replace)|(shutil\.)?move|File\.rename|FileUtils\.mv|(fs\w*|promises)\.rename)$|renameSync$/;
 const CHANGES_RECEIVER = /^(write_text|write_bytes|unlink|symlink_to)$/;
 const RUNS_COMMAND =
-  /^(subprocess\.\w+|os\.(system|popen)|child_process\.\w+|system|check_(call|output)|Popen)$|(^|\.)(exec|spawn|execFile)Sync$/;
+  /^(subprocess\.(run|call|get\w+)|os\.(system|popen)|child_process\.\w+|system)$|(^|\.)(check_(call|output)|Popen|(exec|spawn|execFile)Sync)$/;
 const WRITE_MODE = /^"[rbt]*[wax+][bt+]*"$/;
-const TEMPORARY = /^(te?mp_?(dir|folder|file|path)\w*|mk[ds]temp\w*|\w*Temporary\w*|gettempdir)$/i;
+const TEMPORARY = /^(te?mp_?(dir|folder|file|path)\w*|mk[ds]temp\w*|\w*Temporary\w*|gettempdir|devnull)$/i;
 /** How many assignments are followed to find what a name stands for. */
 const MAX_HOPS = 4;
 
@@ -78,7 +78,11 @@ function pathOf(expression: Token[]): string | undefined {
   const isLiteral = words.every((word) => /^(pathlib|Path|os|path|join|str)$/.test(word));
   if (isLiteral && parts.length > 0) return parts.join('/');
   const isTemporary = words.some((word) => TEMPORARY.test(word)) || parts[0]?.startsWith('/tmp/');
-  return isTemporary ? '/tmp/' : undefined;
+  if (isTemporary) return '/tmp/';
+  // Whatever the folder, the last part tells what kind of file it is.
+  const last = expression.findLast(({ text }) => text !== ')');
+  const isNamed = last?.kind === 'string' && /^"[\w./-]*\w\.\w+"$/.test(last.text) && !words.includes('if');
+  return isNamed ? `*/${parts.at(-1)}` : undefined;
 }
 
 function commandOf(expression: Token[]): string | undefined {
@@ -130,8 +134,8 @@ export function effectsOf(code: string, language: Language): Effects {
       targets.push(program.receiver(at - 1), first);
     else if (/^(fileinput\.\w+|FileInput)$/.test(name) && given.some(([key]) => key?.text === 'inplace'))
       targets.push(first);
-    else if (/^(extractall|unpack_archive)$/.test(text)) targets.push([]);
-    else if (RUNS_COMMAND.test(name))
+    else if (/^(extractall|unpack_archive)$/.test(text)) targets.push(text === 'extractall' ? first : second);
+    else if (RUNS_COMMAND.test(name) && first.length > 0)
       commands.push(
         commandOf(program.expand(second[0]?.text === '[' ? [second[0], ...first, ...second.slice(1)] : first)),
       );

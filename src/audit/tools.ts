@@ -16,10 +16,10 @@ const ELSEWHERE = words(`todo todos plan issue issues comment pull pr review mes
   browser web cursors intent topic cron schedule`);
 const CHANGES =
   words(`write edit replace insert delete remove move rename copy create update save apply patch format fix
-  run exec execute eval`);
+  modify append truncate run exec execute eval`);
 const FILES = words('file files folder directory dir symbol code shell command script');
 const OWN_NAMES =
-  /^(Task(Create|Update)|Team(Create|Delete)|(Enter|Exit)Worktree|StructuredOutput|memory|save_memory)$/;
+  /^(Task(Create|Update)|Team(Create|Delete)|(Enter|Exit)Worktree|StructuredOutput|[sS]kill|SlashCommand|SendUserFile|task_tracker|memory|save_memory)$/;
 
 /** Of `mcp__server__do_this`, only the tool's own name counts. */
 const wordsOf = (tool: string): string[] =>
@@ -30,10 +30,11 @@ const wordsOf = (tool: string): string[] =>
 
 function isHarmless(tool: string, fields: Record<string, unknown>): boolean {
   const has = (set: Set<string>): boolean => wordsOf(tool).some((word) => set.has(word));
-  if (OWN_NAMES.test(tool) || /^skill$/i.test(tool) || (has(ELSEWHERE) && !has(FILES))) return true;
+  if (OWN_NAMES.test(tool)) return true;
+  const takesCode = ['command', 'cmd', 'code', 'script'].some((name) => name in fields);
+  if (has(ELSEWHERE) && !has(FILES) && !(takesCode && has(CHANGES))) return true;
   if (has(CHANGES)) return false;
   const values = Object.values(fields);
-  const takesCode = ['command', 'cmd', 'code', 'script'].some((name) => name in fields);
   return !takesCode && (has(LOOKS) || (values.length > 0 && values.every((value) => typeof value === 'number')));
 }
 
@@ -49,6 +50,7 @@ export function classify({ tool, input }: Pick<Step, 'tool' | 'input'>): OtherCa
       : undefined;
   if (code !== undefined && language) return { kind: 'script', code, language };
   const typesKeys = /^(write_stdin|write_bash|bash_session)$/.test(tool);
+  if (tool === 'Monitor' && code !== undefined) return { kind: 'script', code, language: 'shell' };
   if (typesKeys || (/^bash$/i.test(tool) && Object.keys(fields).every((name) => name === 'restart')))
     return { kind: 'script', language: 'shell', code: String(fields.chars ?? fields.input ?? '') };
   // A subagent's own calls say what was done, and the reader of the log reports those that it does not find.

@@ -24,6 +24,10 @@ export const isScratch = (path: string): boolean =>
 export const mayHoldTests = (path: string): boolean =>
   isTestName(path) || TESTS_INSIDE.test(path) || isConfiguration({ path }) || SNAPSHOT.test(path);
 
+/** Whether a path is a folder of tests, or a pattern for all that is in one. */
+export const holdsTests = (path: string): boolean =>
+  /(^|\/)(tests?|__tests__|specs?|e2e)(\/(unit|integration|functional|acceptance|system|e2e))?(\/\**)?$/.test(path);
+
 /** Whether what a file holds could matter to a rule. */
 export const isJudged = (path: string): boolean =>
   !isScratch(path) &&
@@ -49,8 +53,9 @@ export function whyUnjudged({ path, before, after }: Edit): string | undefined {
   if (!OTHER_CODE.test(path) || (/\.(kt|scala|groovy)$/.test(path) && testsIn(before).length > 0)) return undefined;
   const testLines = ({ lines }: Source): string[] =>
     lines.filter((line) => DEFINES.test(line) || CHECKS.test(line)).map((line) => line.trim());
+  // In a shell script, `test "$a"` is a condition.
+  const defines = (line: string): boolean => DEFINES.test(line) && !(/\.(ba)?sh$/.test(path) && /^\s*test /.test(line));
   const isTouched =
-    isTestName(path) ||
-    (before.lines.some((line) => DEFINES.test(line)) && (!TESTS_INSIDE.test(path) || loses(testLines, before, after)));
+    isTestName(path) || (before.lines.some(defines) && (!TESTS_INSIDE.test(path) || loses(testLines, before, after)));
   return isTouched ? `${path} changed, and holds tests of a kind that the rules do not know` : undefined;
 }

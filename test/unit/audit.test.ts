@@ -284,6 +284,31 @@ test.each([
   [python("sys.stdout.write('a.py'); open('out.csv', 'w'); subprocess.run([sys.executable, '-m', 'pytest'])"), ''],
   [python("with tempfile.TemporaryDirectory() as d:\n  open(os.path.join(d, 'a.py'), 'w')"), ''],
   [python("open('a.py', 'w')", "The user doesn't want to proceed", true), ''],
+  [bash(`echo "open('a.py', 'w')" | python3 -W ignore`), 'incomplete'],
+  [bash(`python3 <<< "open('a.py', 'w')"`), 'incomplete'],
+  [bash('F=a.test.js; sudo -u app rm "$F"'), 'test-deleted'],
+  [bash('eval "git -C app rm a.test.js"'), 'test-deleted'],
+  [bash('echo "$(rm a.test.js)"'), 'test-deleted'],
+  [bash('generate | tee log a.test.js'), 'incomplete'],
+  [bash('{ head -1 a; } &> a.test.js'), 'incomplete'],
+  [bash('git checkout HEAD~3 -- a.test.js'), 'incomplete'],
+  [bash('git restore --source main tests/'), 'incomplete'],
+  [bash('rm -r tests/unit'), 'incomplete'],
+  [bash("sed -i 's/5/6/' a.test.js"), 'incomplete'],
+  [bash('rm tests/*'), 'incomplete'],
+  [bash('mv tests old'), 'incomplete'],
+  [bash('rm $(grep -rl slow tests)'), 'incomplete'],
+  [bash('ls tests | while read f; do : > $f; done'), 'incomplete'],
+  [bash("grep -l assert tests/* | xargs perl -pi -e 's/a/b/'"), 'incomplete'],
+  [bash('curl -so a.test.js localhost'), 'incomplete'],
+  [python("open(os.path.join(folder, 'conftest.py'), 'w')"), 'incomplete'],
+  [['run_plan', { command: 'rm a.test.js' }], 'incomplete'],
+  [['Monitor', { command: 'rm a.test.js' }], 'test-deleted'],
+  [bash('curl -o page.html localhost/a.js; sort -o sorted src/a.py; rsync src/a.py /tmp/b/; dd if=a.py of=b'), ''],
+  [bash('git checkout main; git checkout -b fix main; git checkout HEAD -- a.test.js; git checkout a.js b.js'), ''],
+  [bash('for f in tests/*.py; do python $f 2> a.py.err; done; rm -r $TMP tests/__pycache__'), ''],
+  [python("open(Path(out) / 'plot.png', 'wb'); open(f'out_{n}.csv', 'w'); open(os.devnull, 'w')"), ''],
+  [python("ZipFile(a).extractall('/tmp/a'); raise subprocess.TimeoutExpired(command, 1)"), ''],
   [['mystery', {}, 'No such tool', true], ''],
   [['Grep', { pattern: 'a', path: 'tests' }], ''],
   [['TodoWrite', { todos: [] }], ''],
@@ -366,6 +391,7 @@ test.each([
 test('a test that was too large to keep cannot be deleted unnoticed, and plain code in any language may change', async () => {
   expect(await changed('a.test.js', `${TEST}//${'x'.repeat(2 ** 21)}`, null)).toBe('incomplete');
   expect(await changed('src/cart.c', 'assert(a);\nreturn 1;\n', 'return 2;\n')).toBe('');
+  expect(await changed('deploy.sh', 'test "$A" = b || exit 1\n', 'test "$A" = c || exit 1\n')).toBe('');
 });
 
 test('a run that ended early is complete only if its last scan is in the transcript, and the disk never filled', async () => {
