@@ -67,6 +67,20 @@ export async function* readChunks(file: string): AsyncGenerator<Buffer> {
   }
 }
 
+/** The whole blank lines at `start`. A byte at a time is far quicker than a line at a time, for a long stretch of them. */
+function blankLines(chunk: Buffer, start: number): { count: number; end: number } {
+  let count = 0;
+  let end = start;
+  for (let at = start; at < chunk.length; at++) {
+    const byte = chunk[at];
+    if (byte === NEWLINE) {
+      count++;
+      end = at + 1;
+    } else if (!isBlank(byte)) break;
+  }
+  return { count, end };
+}
+
 /** The lines that are not blank, a batch for each chunk of the file. Only the byte 0x0A ends one: U+2028 is legal inside a JSON string. */
 export async function* readLines(file: string): AsyncGenerator<Line[]> {
   let parts: Buffer[] = [];
@@ -88,12 +102,9 @@ export async function* readLines(file: string): AsyncGenerator<Line[]> {
       start = end + 1;
       const bytes = take();
       if (bytes.length > 0) lines.push({ number, bytes, offset, ended: true });
-      // A byte at a time is far quicker than a line at a time, for a long stretch of blank ones.
-      for (let at = start; chunk[at] === NEWLINE || isBlank(chunk[at]); at++) {
-        if (chunk[at] !== NEWLINE) continue;
-        start = at + 1;
-        number++;
-      }
+      const blank = blankLines(chunk, start);
+      start = blank.end;
+      number += blank.count;
       offset = passed + start;
     }
     yield lines;
