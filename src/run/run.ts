@@ -123,10 +123,15 @@ export async function conduct(plan: Plan, casting: Casting, context: Context, se
     const looked = within(patience, lastLook(sandbox, stage, kit, transcript), () =>
       Promise.reject(new Error('The last scan of the workspace took too long.')),
     );
-    await looked.catch(async (error) => {
+    const endedEarly = ending.outcome === 'error' || ending.outcome === 'interrupted';
+    try {
+      await looked;
+      // These outcomes do not tell whether the last scan worked, and an audit must know.
+      if (endedEarly && stage) transcript.write('files', { from: 0, to: stage.meter.steps, final: true, changes: [] });
+    } catch (error) {
       // A verdict on a run whose last changes are unknown would claim too much.
-      if (!['error', 'interrupted'].includes(ending.outcome)) ending = await endingFor(error, sandbox, progress);
-    });
+      if (!endedEarly) ending = await endingFor(error, sandbox, progress);
+    }
     transcript.end({ ...ending, totals: meter.totals }, context.signingKey);
   } finally {
     watch.phase('removing the sandbox');

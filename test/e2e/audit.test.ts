@@ -248,6 +248,14 @@ test('"latest" after --repeat is one run, and says how to get them all', async (
   expect(await project.json(['audit', 'latest'])).not.toHaveProperty('partOf');
 });
 
+test('a run that was interrupted is audited whole', async () => {
+  const project = Project.with();
+  const running = await project.startRun(['rm a.txt', 'sleep 999']);
+  running.child.kill('SIGINT');
+  await running.done;
+  expect(await project.json(['audit', 'latest'])).toMatchObject({ outcome: 'interrupted', complete: true, status: 0 });
+});
+
 const canMount = Bun.which('unshare') && Bun.spawnSync(['unshare', '--mount', 'true']).success;
 
 test.skipIf(!canMount).each([
