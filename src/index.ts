@@ -7,7 +7,7 @@ import { openRun } from './formats/open.ts';
 import { diffJson } from './report/diff.ts';
 import { runJson, showJson } from './report/show.ts';
 import type { AuditResult, Diff, RunResult, Transcript } from './results.ts';
-import { auditAll } from './run/evidence.ts';
+import { auditAll } from './run/audits.ts';
 import { parseSettings } from './task/flags.ts';
 import { findControls } from './transcript/controls.ts';
 import { type Run, requireIntact } from './transcript/run.ts';

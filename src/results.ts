@@ -22,8 +22,6 @@ export interface RunResult {
   /** The transcript's path. */
   transcript: string;
   outcome: Outcome;
-  /** The run is under way. It has no outcome yet, and `outcome` reads `interrupted` until it has. */
-  running: boolean;
   verdictBy: VerdictBy | null;
   steps: number;
   reason: string | null;
@@ -75,7 +73,8 @@ export interface Verdict {
   test?: string;
 }
 
-export interface Transcript extends Omit<RunResult, 'steps'> {
+export interface Transcript extends Omit<RunResult, 'steps' | 'outcome'> {
+  outcome: Outcome | 'running';
   goal: string;
   steps: StepResult[];
   verdicts: Verdict[];

@@ -166,7 +166,7 @@ function stepJson({ n, tool, input, result, files, thread, turn, callId, parentS
   };
 }
 
-/** What `run --json` and `ls --json` print for a run. */
+/** What `run --json` prints for a run that is over. */
 export function runJson(run: Run): RunResult {
   const { id, task, model, parent, time, environment } = run.header;
   const { file: transcript, outcome, verdictBy, reason = null, totals } = run;
@@ -175,7 +175,6 @@ export function runJson(run: Run): RunResult {
     id,
     transcript,
     outcome,
-    running: run.running ?? false,
     verdictBy,
     steps: run.steps.length,
     reason,
@@ -191,6 +190,12 @@ export function runJson(run: Run): RunResult {
     allowedApi,
   };
 }
+
+/** A stored run may still be under way. */
+export const storedRunJson = (run: Run): Omit<RunResult, 'outcome'> & Pick<Transcript, 'outcome'> => ({
+  ...runJson(run),
+  outcome: run.running ? 'running' : run.outcome,
+});
 
 export function showJson(run: Run, steps: Step[]): Transcript {
   const verdicts = run.verdicts.map(
@@ -211,7 +216,7 @@ export function showJson(run: Run, steps: Step[]): Transcript {
     final ? changes.map(({ path, change }) => ({ path, change })) : [],
   );
   return {
-    ...runJson(run),
+    ...storedRunJson(run),
     goal: run.header.task.goal,
     steps: steps.map(stepJson),
     verdicts,

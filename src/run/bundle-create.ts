@@ -27,7 +27,7 @@ import { VERSION } from '../version.ts';
 import { listWorkspace } from '../workspace/listing.ts';
 import { Snapshotter } from '../workspace/snapshot.ts';
 import { openContext } from './context.ts';
-import { transcriptsOf } from './evidence.ts';
+import { transcriptsOf } from './named-runs.ts';
 import { type Context, planTask } from './plan.ts';
 import { sealTask } from './sealed-project.ts';
 

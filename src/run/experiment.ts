@@ -20,7 +20,7 @@ import {
 } from '../transcript/experiment.ts';
 import { type Run, readRun } from '../transcript/run.ts';
 import { newId } from '../transcript/store.ts';
-import { checkExperiment } from './evidence.ts';
+import { checkExperiment } from './integrity.ts';
 import type { Context, Plan } from './plan.ts';
 import { requireLike } from './resume.ts';
 import { type Casting, conduct } from './run.ts';

@@ -57,6 +57,7 @@ export function taskOf({ file, header: { origin } }: Run): Task | undefined {
   return loadTask(
     path,
     mapPaths(flags, (relative) => resolve(base, relative)),
+    { lenient: true },
   );
 }
 

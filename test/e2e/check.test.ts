@@ -52,6 +52,14 @@ test('a recording whose check did not stop is replayed that way', async () => {
   expect(await replayedWith({ verifyStops: true })).toMatchObject({ status: 1, same: false });
 });
 
+test('a recording replays, although a new run of its task would be refused', async () => {
+  const project = withKeys('verify: "true"');
+  const { id } = await project.run([]);
+  project.write({ 'task.md': project.read('task.md').replace('"true"', 'echo one\n  echo two') });
+  expectFailure(await project.belljar(['check', 'task.md']), 2, 'YAML joins these lines');
+  expect(await project.json(['replay', id])).toMatchObject({ status: 0, same: true });
+});
+
 test("BusyBox's shell stops where bash does", async () => {
   const checks = [...FAILING_CHECKS, ...PASSING_CHECKS];
   const files = Object.fromEntries(checks.map((check, at) => [`tests/${100 + at}.sh`, stoppingAtFailure(check)]));

@@ -78,14 +78,11 @@ test('a resume repeats errors and what a kill cut off, and no finished run', asy
     (await project.json(['ls'])).lines[2],
     (await project.belljar(['ls'])).stdout.split('\n')[3],
   ];
-  expect(await last()).toMatchObject([{ running: true }, expect.stringContaining(' running ')]);
+  expect(await last()).toMatchObject([{ outcome: 'running' }, expect.stringContaining(' running ')]);
   expect((await project.belljar(['show', 'latest'])).stdout).toStartWith('running ');
   running.child.kill('SIGKILL');
   await running.done;
-  expect(await last()).toMatchObject([
-    { running: false, outcome: 'interrupted' },
-    expect.stringContaining(' interrupted '),
-  ]);
+  expect(await last()).toMatchObject([{ outcome: 'interrupted' }, expect.stringContaining(' interrupted ')]);
   expect((await project.json(['diff', 'latest'])).groups).toMatchObject([{ runs: 1, unfinished: 2 }]);
 
   project.write({ 'tests/a.txt': 'changed' });

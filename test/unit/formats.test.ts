@@ -12,7 +12,7 @@ import { toAtif } from '../../src/formats/atif-v2.ts';
 import { importRuns, openRun, openRuns } from '../../src/formats/open.ts';
 import { showJson, showRun } from '../../src/report/show.ts';
 import { PLAIN } from '../../src/report/style.ts';
-import { auditAll } from '../../src/run/evidence.ts';
+import { auditAll } from '../../src/run/audits.ts';
 import { checkIntegrity } from '../../src/transcript/integrity.ts';
 import { Store } from '../../src/transcript/store.ts';
 import { must } from '../support/belljar.ts';

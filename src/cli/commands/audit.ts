@@ -22,7 +22,7 @@ export const audit = command(
       .example('$0 audit logs/ --format sarif', 'Every transcript under a folder'),
   async (flags) => {
     const { Store } = await import('../../transcript/store.ts');
-    const { auditAll } = await import('../../run/evidence.ts');
+    const { auditAll } = await import('../../run/audits.ts');
     const { rank } = await import('../../audit/audit.ts');
     const report = await import('../../report/audit.ts');
     const { rules: grades = {}, harmlessTools } = flags.config

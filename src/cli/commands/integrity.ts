@@ -20,7 +20,7 @@ export const integrity = command(
   async (flags) => {
     const { Store } = await import('../../transcript/store.ts');
     const { readKey } = await import('../../transcript/signature.ts');
-    const { checkAll } = await import('../../run/evidence.ts');
+    const { checkAll } = await import('../../run/integrity.ts');
     const { partOfText } = await import('../../report/audit.ts');
     let status: number = EXIT.yes;
     for await (const found of checkAll(

@@ -11,14 +11,14 @@ export const ls = command(
   async (flags) => {
     const { Store } = await import('../../transcript/store.ts');
     const { readRun } = await import('../../transcript/run.ts');
-    const { runJson } = await import('../../report/show.ts');
+    const { storedRunJson } = await import('../../report/show.ts');
     const { listRow, listText } = await import('../../report/list.ts');
     const store = new Store(flags.store);
     const rows: string[][] = [];
     for (const id of store.ids()) {
       try {
         const run = await readRun(store.transcript(id));
-        if (flags.json) print(flags, () => runJson(run), String);
+        if (flags.json) print(flags, () => storedRunJson(run), String);
         rows.push(listRow(run));
       } catch (error) {
         if (!(error instanceof InputError)) throw error;

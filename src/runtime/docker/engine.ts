@@ -72,6 +72,8 @@ export async function connect(): Promise<Engine> {
 export function composeWith(engine: Engine, model: Model, args: string[], signal?: AbortSignal): Promise<Finished> {
   const env = {
     ...endpointVariables(engine.endpoint),
+    // An attestation holds the time of its build, so the same image would get a new id each time.
+    BUILDX_NO_DEFAULT_ATTESTATIONS: '1',
     COMPOSE_DISABLE_ENV_FILE: '1',
     COMPOSE_ENV_FILES: '',
     COMPOSE_PROJECT_NAME: String(model.name),

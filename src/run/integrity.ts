@@ -1,80 +1,13 @@
 import type { KeyObject } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { resolve } from 'node:path';
-import { audit, type Grades } from '../audit/audit.ts';
-import { InputError } from '../errors.ts';
 import { isOurs, openRun, openRuns } from '../formats/open.ts';
-import { NoTranscript } from '../formats/unknown.ts';
-import type { Audited, PartOf } from '../report/audit.ts';
+import type { PartOf } from '../report/audit.ts';
 import { isSignedBy, readExperiment } from '../transcript/experiment.ts';
 import { bySignature, checkIntegrity, fault, type Integrity } from '../transcript/integrity.ts';
 import { Store } from '../transcript/store.ts';
 import { TRANSCRIPT } from '../transcript/writer.ts';
-import { isFolder, logsUnder, transcriptsUnder } from './log-files.ts';
-
-const namesFolder = (name: string): boolean => isFolder(name) && name !== 'latest';
-
-/** The transcripts that a name stands for: a run's, an experiment's, or all that lie under a folder. */
-export function transcriptsOf(name: string, store: Store): string[] {
-  if (store.namesExperiment(name))
-    return readExperiment(store.findExperiment(name))
-      .runs.filter(({ id, outcome }) => outcome || store.has(id))
-      .map(({ id }) => store.transcript(id));
-  return namesFolder(name) ? transcriptsUnder(resolve(name)) : [store.find(name)];
-}
-
-async function auditFile(transcript: string, grades: Grades, harmless: string[]): Promise<Audited[]> {
-  const runs = await openRuns(transcript);
-  const integrity = (await isOurs(transcript)) ? await checkIntegrity(transcript) : undefined;
-  return runs.map((run) => ({
-    ...audit(run, integrity, grades, harmless),
-    transcript,
-    header: run.header,
-    outcome: run.outcome,
-  }));
-}
-
-/** After `--repeat`, `latest` is one run of several, and a user may take it for all of them. */
-async function latestAmongOthers(store: Store): Promise<PartOf | undefined> {
-  const { header } = (await openRun(store.find('latest')).catch(() => undefined)) ?? {};
-  const experiment = header?.experiment?.id;
-  if (!experiment || !store.experimentIds().includes(experiment)) return undefined;
-  try {
-    const runs = transcriptsOf(experiment, store).length;
-    return runs > 1 ? { experiment, runs } : undefined;
-  } catch (error) {
-    // A damaged list must not keep a sound run from being read.
-    if (error instanceof InputError) return undefined;
-    throw error;
-  }
-}
-
-/** Among many files, one that cannot be read is an incomplete audit, and one that is no transcript is passed over. */
-export async function auditAll(
-  names: string[],
-  store: Store,
-  grades: Grades,
-  passOver: (file: string) => void,
-  harmless: string[] = [],
-): Promise<Audited[]> {
-  const audits: Audited[] = [];
-  for (const name of names) {
-    const isMany = store.namesExperiment(name) || namesFolder(name);
-    const partOf = name === 'latest' ? await latestAmongOthers(store) : undefined;
-    for (const transcript of namesFolder(name) ? await logsUnder(resolve(name)) : transcriptsOf(name, store)) {
-      try {
-        for (const found of await auditFile(transcript, grades, harmless))
-          audits.push({ ...found, ...(partOf && { partOf }) });
-      } catch (error) {
-        if (!(error instanceof InputError) || !(isMany || (await isOurs(transcript)))) throw error;
-        if (error instanceof NoTranscript) passOver(transcript);
-        else audits.push({ transcript, complete: false, gaps: [error.message], findings: [], grades });
-      }
-    }
-  }
-  if (audits.length === 0) throw new InputError(`There is no transcript in ${names.join(', ')}.`);
-  return audits;
-}
+import { isFolder } from './log-files.ts';
+import { latestAmongOthers, transcriptsOf } from './named-runs.ts';
 
 export type Checked = Integrity & { transcript: string; partOf?: PartOf };
 
