@@ -19,9 +19,11 @@ export function spelledOut(text: string): string {
   return text.replace(ACTIVE, escaped).toWellFormed();
 }
 
+export const withoutColour = (text: string): string => text.replace(COLOUR, '');
+
 /** Text that cannot act on a terminal: colours are dropped, and other controls are spelled out. */
 export function inert(text: string): string {
-  return spelledOut(text.replace(COLOUR, '').replaceAll('\r\n', '\n'));
+  return spelledOut(withoutColour(text).replaceAll('\r\n', '\n'));
 }
 
 /** Inert, on one line, and at most `width` long. */

@@ -1,6 +1,7 @@
 // What noise looks like. It serves where nothing can be measured, and to recognise a step or a request that comes again.
 
 import { InputError } from '../errors.ts';
+import { withoutColour } from '../text.ts';
 import { DURATION } from './chance/durations.ts';
 
 export type Normalise = (text: string) => string;
@@ -73,14 +74,16 @@ function withoutProcessNumbers(text: string): string {
   return text.slice(0, heading) + rows;
 }
 
+const RETRYING = /^(retrying|attempting|waiting \d|waiting for element|element is visible|(done )?scrolling)/;
+
 /** How often Playwright had tried again when its time ran out is chance. What it ran into is not. */
 export function withoutRetries(text: string): string {
   if (!text.includes('Call log:')) return text;
   return text.replace(/Call log:\n((?:.*(?:- |\d × ).*\n?)+)/g, (_, log: string) => {
-    const lines = log.split('\n').map((line) => line.replace(/^[^<]*?(- |\d+ × )/, '').trim());
-    const findings = lines.filter((line) =>
-      /^waiting for (locator|getBy)|intercepts|resolved to|is not |unexpected/.test(line),
-    );
+    const lines = withoutColour(log)
+      .split('\n')
+      .map((line) => line.replace(/^\s*(- |\d+ × )/, '').trim());
+    const findings = lines.filter((line) => line && !RETRYING.test(line));
     return `Call log:\n${[...new Set(findings)].join('\n')}\n`;
   });
 }

@@ -15,7 +15,7 @@ export const DURATION = new RegExp(
 
 /** What comes before a duration that somebody chose. */
 const SETTING =
-  /(?:timeout|ttl|lifetime|expir|retry|interval|delay|max-?age|limit|valid|every|after)\w*"?(?:[:=] ?"?| (?:of |in |after |for |is )?)$/i;
+  /(?:timeout|ttl|lifetime|expir|retry|interval|delay|max-?age|limit|valid|every|after)\w*["']?(?:\s*[:=|]\s*["']?| (?:of |in |after |for |is )?)$/i;
 
 function unitMs(unit: string): number {
   if (/^(ms|milli)/i.test(unit)) return 1;
@@ -34,7 +34,7 @@ function lengthOf(text: string, before: string): number {
 /** Whether a duration can be the measure of something that happened in its own step. `before` leads up to it. */
 export function isMeasured(text: string, before: string, { clock }: Sample, { guess }: Rules): boolean {
   if (!clock) return guess;
-  if (SETTING.test(before) && !/\.\d\d/.test(text)) return false;
+  if (SETTING.test(before) && !(guess && /\.\d\d/.test(text))) return false;
   const ms = lengthOf(text, before);
   // Sums over parallel workers exceed the step, and a log tells of earlier steps. Only a control can be sure of those.
   return ms <= clock.ms + 1 || (guess && (text.includes('.') || !(ms > clock.run[1] - clock.run[0])));

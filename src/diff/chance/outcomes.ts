@@ -12,7 +12,7 @@ const OUTCOME = new RegExp(
   'gim',
 );
 
-const STATUS = /^(20[0-46]|30[1-478]|40[0-589]|41[0235]|42[29]|50[0-4])$/;
+export const STATUS = /^(20[0-46]|30[1-478]|40[0-589]|41[0235]|42[29]|50[0-4])$/;
 const ABOUT_HTTP = /\b(?:GET|HEAD|POST|PUT|PATCH|DELETE)\b|[sS]tatus|[cC]ode|https?:/;
 const PASSED = /^(ok|pass(ed)?|✓|✔)$/i;
 const FAILED = /^(fail(ed)?|error|✗|✘|×)$/i;

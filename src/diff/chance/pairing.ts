@@ -2,7 +2,7 @@
 
 import { diffArrays } from 'diff';
 import { align, likeness } from '../align.ts';
-import { isFigure, keyOf, type Line, type Token } from './lines.ts';
+import { isFigure, type Line, type Token } from './lines.ts';
 
 /** Past this many pairs of unplaced lines, only those at the same place are tried. */
 const MAX_TRIED = 40_000;
@@ -58,6 +58,11 @@ export function pairLines(base: Line[], other: Line[]): (number | undefined)[] {
     else
       for (const [i, j] of align(keys(0, inBase), keys(1, inOther), wordsOf)) pair(inBase[i ?? -1], inOther[j ?? -1]);
   };
+
+  // Test runners print a test's time only from some threshold on.
+  const untimed = (side: number, at: number): string => lineAt(side, at).masked.replace(/ \(?<duration>\)?\r?$/, '');
+  for (const [[i, ...own], [j, ...others]] of groups(open([[...base.keys()], [...other.keys()]]), untimed))
+    if (own.length + others.length === 0 && base[i ?? -1]?.isTimed !== other[j ?? -1]?.isTimed) pair(i, j);
 
   // Lines of one shape are the rows of a table. They are paired by the columns that name them, and else in order.
   const middle = open([[...base.keys()], [...other.keys()]]);
@@ -118,23 +123,6 @@ export function shuffles(base: Line[], partners: (number | undefined)[], counts:
     start = index + 1;
   }
   return stretches;
-}
-
-/**
- * The tokens of `other` in the order of `base`, if the lines differ as two printings of a set do. Those that `base`
- * lacks fill the places that are left.
- */
-export function rearranged(base: Token[], other: Token[]): Token[] | undefined {
-  if (base.length !== other.length) return undefined;
-  const piles = Map.groupBy(other.toReversed(), ({ key }) => key);
-  const twins = base.map(({ key }) => piles.get(key)?.pop());
-  const used = new Set(twins);
-  const left = other.filter((token) => !used.has(token)).reverse();
-  // Among figures that vary, some meet again in other places by luck.
-  const orderOf = (tokens: (Token | undefined)[]): string =>
-    keyOf(tokens.flatMap((token) => (token && used.has(token) && !(left.length > 0 && isFigure(token)) ? token : [])));
-  if (orderOf(twins) === orderOf(other)) return undefined;
-  return twins.map((twin, at) => ({ ...(twin ?? (left.pop() as Token)), gap: base[at]?.gap ?? '' }));
 }
 
 /** Tokens `from` to `to` of a line, and what the other line has in their place. Mostly, that is one for one. */

@@ -76,12 +76,15 @@ function readDuration(
 const ownPids = ({ sample: { pids = [], command } }: Place): RegExp | false =>
   pids.length > 0 && /\$\{?[$!]|jobs|pid/i.test(command) && new RegExp(`\\b(?:${pids.join('|')})\\b`, 'g');
 
+/** Up to the processor time. The command that follows it is data. */
+const PS_FIGURE = /\b(?=\d)(?<!\d:\d\d +(?!pts|tty)[^\s\d?].{0,500})\d[\d.:]*/g;
+
 /** Where two overlap, the first wins. */
 const FINDERS: Finder[] = [
   { pattern: /<noise>/g, hint: /</, read: always('noise') },
   { pattern: CURL_PROGRESS, hint: /\r/, read: always('duration', '') },
   {
-    pattern: ({ heading }) => heading === 'ps' && /\b\d[\d.:]*(?=.* \d+:\d\d(?::\d\d)? )|\b\d+:\d\d(?::\d\d)?\b/g,
+    pattern: ({ heading }) => heading === 'ps' && PS_FIGURE,
     read: always('machine'),
   },
   { pattern: ({ heading }) => heading === 'df' && /(?<= )\d\S* +\d\S* +\d+%/g, read: always('machine') },

@@ -4,14 +4,17 @@ import { withoutRetries } from '../noise.ts';
 import { followBodies } from './headers.ts';
 import { isOptionalTime, type Line, linesOf, type Token, textOf } from './lines.ts';
 import { outcomesIn } from './outcomes.ts';
-import { isOneForOne, type Match, matchTokens, pairLines, rearranged, shuffles } from './pairing.ts';
+import { isOneForOne, type Match, matchTokens, pairLines, shuffles } from './pairing.ts';
+import type { Passing } from './passing.ts';
 import { type Excuse, type Rules, type Ruling, SAME, type Sample, type Why } from './sample.ts';
+import { rearranged } from './sets.ts';
 import { SLOW } from './spans.ts';
 import { type Reading, whyChance } from './values.ts';
 import { Variation } from './variation.ts';
 
 /** Vitest lists a test that passed only when it was slow, and pytest ranks the slowest. */
-const isSlowTest = (line: Line): boolean => line.masked === SLOW || (/^ {3,}✓ /.test(line.text) && line.isTimed);
+const isSlowTest = (line: Line): boolean =>
+  line.masked === SLOW || (/^ {3,}✓ .* (?:[3-9]\d\d|\d{4,})ms$/.test(line.text) && line.isTimed);
 
 /** What is ignored across lines goes first: the user's own patterns, and how often Playwright tried again. */
 function withoutNoise(sample: Sample, { noise }: Rules): { sample: Sample; cut: [Why, string[]][] } {
@@ -34,12 +37,14 @@ class Hearing {
   readonly #rules: Rules;
   readonly #linesA: Line[];
   readonly #linesB: Line[];
+  readonly #comesAndGoes: Passing;
   readonly variation: Variation;
 
   constructor(a: Sample, b: Sample, controls: Sample[], rules: Rules) {
     [this.#a, this.#b, this.#rules] = [a, b, rules];
     [this.#linesA, this.#linesB] = [linesOf(a, rules), linesOf(b, rules)];
     this.variation = new Variation(b, this.#linesB, controls, rules);
+    this.#comesAndGoes = this.variation.passingFor(this.#linesA);
   }
 
   /** B's text as it would be if chance had fallen as in A. */
@@ -118,7 +123,7 @@ class Hearing {
 
   /** The excuse for a line that only one side has. */
   #lone(line: Line, side: 'a' | 'b'): Excuse[] | undefined {
-    const why = isSlowTest(line) ? 'duration' : this.variation.comesAndGoes(line) ? 'varies' : undefined;
+    const why = isSlowTest(line) ? 'duration' : this.#comesAndGoes(line) ? 'varies' : undefined;
     return why && [{ why, a: '', b: '', [side]: line.text }];
   }
 
@@ -173,7 +178,7 @@ class Hearing {
   }
 }
 
-const isHeader = (line: Line | undefined): boolean => /^(content-length|etag): /i.test(line?.text ?? '');
+const isHeader = (line: Line | undefined): boolean => /^(< )?(content-length|etag): /i.test(line?.text ?? '');
 
 /** `controls` are more versions of `b`, from replays that nothing but chance set apart from it. */
 export function ruleOnTexts(a: Sample, b: Sample, controls: Sample[], rules: Rules): Ruling {

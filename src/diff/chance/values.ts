@@ -6,6 +6,8 @@ import { followClock, isCoarse } from './times.ts';
 
 export type Reading = [Token, Sample];
 
+const NOTHING = /^(null|nil|none|undefined|nan|true|false|0{8}[-0]+)$/i;
+
 const isNumber = (text: string): boolean => /^[-+]?[\d.,]+(e[-+]?\d+)?$/.test(text);
 const partsOf = ({ text, kind }: Token): string[] =>
   (kind === 'word' && !isNumber(text) && text.match(/\d+\.\d+(?![\d.])\w*|[\p{L}\p{N}]+/gu)) || [];
@@ -16,8 +18,9 @@ function isOfKind(token: Token, others: Token[]): boolean {
   const own = partsOf(token);
   if (first.some((part) => rest.every((parts) => parts.includes(part)) && !own.includes(part))) return false;
   if (others.every(({ text }) => isNumber(text))) return /\d/.test(token.text);
-  if (/^(null|nil|none|undefined|nan|true|false)$/i.test(token.text))
-    return others.some(({ text }) => !/\d/.test(text));
+  if (NOTHING.test(token.text)) return others.some(({ text }) => !/\d/.test(text));
+  if (own.some((part) => NOTHING.test(part) && ![first, ...rest].some((parts) => parts.includes(part)))) return false;
+  if (others.every(({ text }) => /^[\da-f]{6,}$/.test(text)) && !/^[\da-f]+$/.test(token.text)) return false;
   const lengths = others.map(({ text }) => text.length);
   const [shortest, longest] = [Math.min(...lengths), Math.max(...lengths)];
   return shortest < 8 || (token.text.length > shortest / 2 && token.text.length < longest * 2);

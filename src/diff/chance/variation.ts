@@ -2,8 +2,10 @@
 
 import { formOf, isFigure, type Line, linesOf, type Token } from './lines.ts';
 import { areOtherOutcomes, outcomesIn } from './outcomes.ts';
-import { isOneForOne, matchTokens, pairLines, rearranged, shuffles } from './pairing.ts';
+import { isOneForOne, matchTokens, pairLines, shuffles } from './pairing.ts';
+import { type Passing, passingLines } from './passing.ts';
 import type { Rules, Sample } from './sample.ts';
+import { rearranged } from './sets.ts';
 
 /** What the controls did to one line of the replay. */
 export interface LineVariation {
@@ -17,6 +19,8 @@ export interface LineVariation {
 }
 
 const MAX_COLUMN = 100;
+/** A longer value does not repeat by luck. */
+const MAX_LUCKY = 8;
 
 /** Names a column of a table or a log: what leads up to it and what closes it, with a blank for each figure. */
 const columnOf = ({ tokens }: Line, at: number): string => formOf(tokens.slice(0, at + 2));
@@ -30,6 +34,7 @@ export class Variation {
   readonly #lines = new Map<number, LineVariation>();
   /** The forms of lines that come and go. */
   readonly #passing = new Set<string>();
+  readonly #texts: Line[][];
   readonly #shuffled = new Set<number>();
   /** The values that were seen to vary, by column. */
   readonly #drawn = new Set<string>();
@@ -38,10 +43,12 @@ export class Variation {
 
   constructor(base: Sample, lines: Line[], controls: Sample[], rules: Rules) {
     this.controls = controls;
+    this.#texts = [lines];
     for (const control of controls) {
       if (control.text === base.text) continue;
       if (outcomesIn(control.text) !== outcomesIn(base.text)) this.flaky ??= control;
       const others = linesOf(control, rules);
+      this.#texts.push(others);
       const partners = pairLines(lines, others);
       for (const [at, line] of lines.entries()) {
         const other = others[partners[at] ?? -1];
@@ -70,9 +77,12 @@ export class Variation {
       if (own.gap !== token.gap) found.padded = true;
       if (own.text === token.text) continue;
       found.values.set(match.from, (found.values.get(match.from) ?? new Map()).set(control, token));
-      if (match.from < MAX_COLUMN)
+      if (match.from < MAX_COLUMN && own.text.length <= MAX_LUCKY)
         for (const { text } of [own, token]) this.#drawn.add(`${columnOf(line, match.from)}\n${text}`);
-      if (!/^content-length/i.test(line.text) && areOtherOutcomes(own.text, token.text, line.text, control.command))
+      if (
+        !/^(< )?content-length/i.test(line.text) &&
+        areOtherOutcomes(own.text, token.text, line.text, control.command)
+      )
         this.flaky ??= control;
     }
   }
@@ -81,8 +91,8 @@ export class Variation {
     return this.#lines.get(at);
   }
 
-  comesAndGoes(line: Line): boolean {
-    return this.#passing.size > 0 && this.#passing.has(line.form);
+  passingFor(recorded: Line[]): Passing {
+    return passingLines(this.#passing, this.#texts, recorded);
   }
 
   /** Whether the replays scribble at this line, with the characters that these versions of it have. */
