@@ -72,6 +72,7 @@ test.each([
   ['a file name', (ms) => `dump-${iso(ms).replace(/[-:]|\..*/g, '')}.sql`],
   ['seconds', (ms) => `{"iat":${Math.floor(ms / 1000)}}`],
   ['milliseconds', String],
+  ["Python's repr", (ms) => `datetime.datetime(${iso(ms).match(/\d+/g).map(Number).join(', ')})`],
 ])('a time as in %s is chance where it follows the clock, and else data', (_name, write) => {
   const ahead = (recorded, now) => each(5, (run) => write(nowOf(run) + (run === 0 ? recorded : now)));
   expect(whys(rule(ahead(0, 0).slice(0, 2)))).toBe('time');
@@ -127,6 +128,8 @@ test.each([
   ],
   ['a token that was missing from a path', changed((token, old) => `/reset/${old ? 'undefined' : token}`)],
   ['a word in place of a hash', ['unauthorized', '9f2c41d07be3a5', 'c01d77e2a9b4f3']],
+  ['a shorter id', each(3, (run) => `id=${Bun.MD5.hash(`${run}`, 'hex').slice(run ? 8 : 0)}`)],
+  ['a lifetime that is off by one now and then', ['maxAge: 60000', 'maxAge: 65000', 'maxAge: 64999']],
   ['a timeout in a table', steady('lock_timeout | 500ms', 'lock_timeout | 100ms')],
   ['a timeout with a fraction', steady('timeout = 0.25s', 'timeout = 0.75s')],
   ['an argument in ps', steady(...['12:30', '18:45'].map((at) => `PID TIME CMD\n  1 0:00 cron --at ${at} a`))],
@@ -170,6 +173,8 @@ test.each([
   ['a figure that looks like a status', ['import: 312 | re', 'import: 204 | re', 'import: 301 | re'], 'varies'],
   ['a line that repeats', [1, 3, 2].map((count) => `${'waiting\n'.repeat(count)}up`), 'varies'],
   ['a die that is steady by luck', ['1\n2\n5\n1', '2\n6\n6\n3', '2\n1\n2\n5'], 'varies'],
+  ['a lifetime that is off by one', ['maxAge: 59998', 'maxAge: 60000', 'maxAge: 59999'], 'varies'],
+  ['an id without its leading zero', ['id=f2c41d07be3a5', 'id=c01d77e2a9b4f3', 'id=71829a3b4c5d6e'], 'varies'],
   ['a sum that exceeds its step', ['collect 4.1s', 'collect 3.9s', 'collect 4.4s'], 'varies'],
 ])('%s is chance', (_name, texts, why) => expect(whys(rule(texts))).toBe(why));
 

@@ -19,6 +19,7 @@ export const TIME = new RegExp(
   String.raw`(?<![A-Za-z\d])(?:(?<date>${DATE})(?:(?:,? +|[-T_:]| at )(?<clock>${CLOCK}|${NAME_CLOCK})(?<zone>${ZONE})?(?<year> 20\d\d)?)?` +
     String.raw`|(?<![:.])(?<bare>${CLOCK})(?!:\d)(?<bareZone> (?:UTC|[A-Z]{2,3}T))?` +
     String.raw`|(?<!\.)(?<compact>20\d\d[01]\d[0-3]\d(?:[-T_]?[0-2]\d[0-5]\d[0-5]\d)?)Z?` +
+    String.raw`|(?<=datetime\()(?<tuple>\d{4}(?:, \d\d?){4,5})(?:, \d{1,6})?` +
     String.raw`|(?<!\d\.)(?<epoch>[12]\d{9})(?:\d{3}){0,3}(?:\.\d+)?)(?![A-Za-z\d])`,
   'g',
 );
@@ -61,8 +62,12 @@ function offsetOf(zone: string): number {
 
 /** Reads a match of TIME. Without an offset, a time is taken for UTC; what it leaves open is taken near `time`. */
 export function momentOf({ 0: text, groups = {} }: RegExpExecArray, time: number): Moment {
-  const { epoch, compact, bare, year = '', bareZone = '', zone = bareZone } = groups;
+  const { epoch, tuple, compact, bare, year = '', bareZone = '', zone = bareZone } = groups;
   if (epoch) return { ms: Number(epoch) * SECOND, resolution: SECOND, format: `epoch ${text.search(/\.|$/)}` };
+  if (tuple) {
+    const [own = 0, month = 1, ...rest] = tuple.split(', ').map(Number);
+    return { ms: Date.UTC(own, month - 1, ...rest), resolution: SECOND, format: 'tuple' };
+  }
   const date = compact?.replace(/(....)(..)(..).*/, '$1-$2-$3') ?? groups.date;
   const clock = compact?.slice(8).match(/\d\d/g)?.join(':') ?? groups.clock ?? bare ?? '';
   const [hours = 0, minutes = 0, seconds] = clock.match(/\d+/g)?.map(Number) ?? [];
