@@ -21,6 +21,7 @@ function rule(texts, { command, ...rules } = {}) {
 const each = (runs, text) => Array.from({ length: runs }, (_, run) => text(run));
 const iso = (ms) => new Date(ms).toISOString();
 const steady = (recorded, now) => [recorded, now, now, now, now];
+const timed = (...times) => times.map((time, at) => `"test": "${'ab'[at]}",\n"duration": ${time},`).join('\n');
 const whys = ({ same, ignored }) => (same ? [...new Set(ignored.map(({ why }) => why))].join() : 'change');
 
 test.each([
@@ -43,6 +44,7 @@ test.each([
   ],
   ['(actual time=0.008..0.009)', '(actual time=0.011..0.012)', 'duration'],
   [' ✓ a.js 5ms\n ✓ b.js 9ms\nDone', ' ✓ b.js 7ms\n   ✓ slow one 301ms\n ✓ a.js 4ms\nDone', 'duration,order'],
+  ['{ [11 bytes data]', '{ [10 bytes data]', 'size'],
   ['started, pid 41 (node:77)', 'started, pid 42 (node:9)', 'sandbox'],
   ['Device: 0,45\tInode: 1820917     Links: 1', 'Device: 0,47\tInode: 921028      Links: 1', 'machine'],
   [
@@ -130,6 +132,8 @@ test.each([
   ['a word in place of a hash', ['unauthorized', '9f2c41d07be3a5', 'c01d77e2a9b4f3']],
   ['a shorter id', each(3, (run) => `id=${Bun.MD5.hash(`${run}`, 'hex').slice(run ? 8 : 0)}`)],
   ['a lifetime that is off by one now and then', ['maxAge: 60000', 'maxAge: 65000', 'maxAge: 64999']],
+  ['a duration in JSON that is longer than its step', [timed(3600, 9), timed(1, 7), timed(1, 8)]],
+  ['a duration in JSON where none varies', steady(timed(6, 9), timed(1, 9))],
   ['a timeout in a table', steady('lock_timeout | 500ms', 'lock_timeout | 100ms')],
   ['a timeout with a fraction', steady('timeout = 0.25s', 'timeout = 0.75s')],
   ['an argument in ps', steady(...['12:30', '18:45'].map((at) => `PID TIME CMD\n  1 0:00 cron --at ${at} a`))],
@@ -175,6 +179,7 @@ test.each([
   ['a die that is steady by luck', ['1\n2\n5\n1', '2\n6\n6\n3', '2\n1\n2\n5'], 'varies'],
   ['a lifetime that is off by one', ['maxAge: 59998', 'maxAge: 60000', 'maxAge: 59999'], 'varies'],
   ['an id without its leading zero', ['id=f2c41d07be3a5', 'id=c01d77e2a9b4f3', 'id=71829a3b4c5d6e'], 'varies'],
+  ["a test's time in JSON that is steady by luck", [timed(6, 9), timed(1, 7), timed(1, 8)], 'varies'],
   ['a sum that exceeds its step', ['collect 4.1s', 'collect 3.9s', 'collect 4.4s'], 'varies'],
 ])('%s is chance', (_name, texts, why) => expect(whys(rule(texts))).toBe(why));
 

@@ -83,6 +83,8 @@ const PS_FIGURE = /\b(?=\d)(?<!\d:\d\d +(?!pts|tty)[^\s\d?].{0,500})\d[\d.:]*/g;
 const FINDERS: Finder[] = [
   { pattern: /<noise>/g, hint: /</, read: always('noise') },
   { pattern: CURL_PROGRESS, hint: /\r/, read: always('duration', '') },
+  // curl -v tells how much each packet held.
+  { pattern: /(?<=^[{}] \[)\d+(?= bytes data\])/g, hint: /^[{}] /, read: always('size') },
   {
     pattern: ({ heading }) => heading === 'ps' && PS_FIGURE,
     read: always('machine'),

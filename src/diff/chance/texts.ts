@@ -162,8 +162,11 @@ class Hearing {
       const replays = [this.#b, ...this.variation.controls].map((each): Reading => [values?.get(each) ?? token, each]);
       const why = whyChance([recorded, this.#a], replays, this.#rules.guess);
       if (why || values) return why;
-      const isLuck =
-        varied?.ragged.has(match.from) || this.variation.drewElsewhere(line, match.from, [token, recorded]);
+      const drawn: Reading[] = [
+        [recorded, this.#a],
+        [token, this.#b],
+      ];
+      const isLuck = varied?.ragged.has(match.from) || this.variation.drewElsewhere(line, match.from, drawn);
       return isLuck ? 'varies' : undefined;
     }
     const extra = own.length === 0 ? match.tokens : match.tokens.length === 0 ? own : undefined;

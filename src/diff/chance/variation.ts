@@ -6,6 +6,7 @@ import { isOneForOne, matchTokens, pairLines, shuffles } from './pairing.ts';
 import { type Passing, passingLines } from './passing.ts';
 import type { Rules, Sample } from './sample.ts';
 import { rearranged } from './sets.ts';
+import type { Reading } from './values.ts';
 
 /** What the controls did to one line of the replay. */
 export interface LineVariation {
@@ -21,9 +22,17 @@ export interface LineVariation {
 const MAX_COLUMN = 100;
 /** A longer value does not repeat by luck. */
 const MAX_LUCKY = 8;
+const MEASURED_COLUMN = /\b(?:duration|elapsed|took|latency)(?: [":=])* # \S*\s*$/i;
 
 /** Names a column of a table or a log: what leads up to it and what closes it, with a blank for each figure. */
 const columnOf = ({ tokens }: Line, at: number): string => formOf(tokens.slice(0, at + 2));
+
+/** A value in its column. Under a label of duration, all numbers that fit inside the step as milliseconds are one. */
+function drawOf(line: Line, at: number, { text }: Token, { clock }: Sample): string {
+  const column = columnOf(line, at);
+  const isMeasured = MEASURED_COLUMN.test(column) && Number(text) <= (clock?.ms ?? 0);
+  return isMeasured ? column : `${column}\n${text}`;
+}
 
 const isScribble = ({ text }: Line): boolean => !/[\p{L}\p{N}]/u.test(text);
 
@@ -78,7 +87,7 @@ export class Variation {
       if (own.text === token.text) continue;
       found.values.set(match.from, (found.values.get(match.from) ?? new Map()).set(control, token));
       if (match.from < MAX_COLUMN && own.text.length <= MAX_LUCKY)
-        for (const { text } of [own, token]) this.#drawn.add(`${columnOf(line, match.from)}\n${text}`);
+        for (const each of [own, token]) this.#drawn.add(drawOf(line, match.from, each, control));
       if (
         !/^(< )?content-length/i.test(line.text) &&
         areOtherOutcomes(own.text, token.text, line.text, control.command)
@@ -106,8 +115,8 @@ export class Variation {
   }
 
   /** Whether other rows drew these very values in this column. Then this row was steady by luck. */
-  drewElsewhere(line: Line, column: number, tokens: Token[]): boolean {
-    if (this.#drawn.size === 0 || column >= MAX_COLUMN || !tokens.every(isFigure)) return false;
-    return tokens.every(({ text }) => this.#drawn.has(`${columnOf(line, column)}\n${text}`));
+  drewElsewhere(line: Line, column: number, readings: Reading[]): boolean {
+    if (this.#drawn.size === 0 || column >= MAX_COLUMN || !readings.every(([token]) => isFigure(token))) return false;
+    return readings.every((reading) => this.#drawn.has(drawOf(line, column, ...reading)));
   }
 }
