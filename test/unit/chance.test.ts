@@ -98,6 +98,7 @@ test.each([
   ],
   ['an unnamed time zone', each(5, (run) => iso(nowOf(run) + (run === 0 ? 0 : 3_600_000)).slice(0, 19))],
   ['an id', steady('6f1c2a9e-3b4d-4c5e-8f60-71829a3b4c5d', '6f1c2a9e-3b4d-4c5e-8f60-71829a3b4c5e')],
+  ['a fingerprint', steady('SHA1=2D:4A:CD:09:00:06:44', 'SHA1=2D:4A:CD:09:00:07:44')],
   ['a port', steady('127.0.0.1:41025', '127.0.0.1:41026')],
   ['a large process id', steady('pid 4242', 'pid 4243')],
   ['a word beside a token', changed((token, old) => `?code=${token}&role=${old ? 'guest' : 'admin'}`)],
@@ -180,6 +181,11 @@ test.each([
   ['a lifetime that is off by one', ['maxAge: 59998', 'maxAge: 60000', 'maxAge: 59999'], 'varies'],
   ['an id without its leading zero', ['id=f2c41d07be3a5', 'id=c01d77e2a9b4f3', 'id=71829a3b4c5d6e'], 'varies'],
   ["a test's time in JSON that is steady by luck", [timed(6, 9), timed(1, 7), timed(1, 8)], 'varies'],
+  [
+    'a hardware address',
+    ['35:31:AB:91:36:D0', '93:72:71:75:4B:B0', 'D7:B0:6C:B8:F5:E1', '16:B4:A3:8B:AB:3A'],
+    'varies',
+  ],
   ['a sum that exceeds its step', ['collect 4.1s', 'collect 3.9s', 'collect 4.4s'], 'varies'],
 ])('%s is chance', (_name, texts, why) => expect(whys(rule(texts))).toBe(why));
 
