@@ -15,6 +15,22 @@ const timeOf = (event: { time?: string } | undefined): number => Date.parse(even
 
 const windowOf = (step: Step): Window => [timeOf(step), timeOf(step.result) || timeOf(step)];
 
+const namesBySize = new WeakMap<Run, Map<number, string[]>>();
+
+function writtenWithSize(run: Run, bytes: number): string[] {
+  let names = namesBySize.get(run);
+  if (!names) {
+    names = new Map();
+    for (const { path, after } of run.steps.flatMap(({ files }) => netChanges(files))) {
+      if (!after) continue;
+      if (!names.has(after.size)) names.set(after.size, []);
+      names.get(after.size)?.push(path.slice(path.lastIndexOf('/') + 1));
+    }
+    namesBySize.set(run, names);
+  }
+  return names.get(bytes) ?? [];
+}
+
 /** Only a run that had a sandbox has a clock that means something. */
 function sceneOf(run: Run, own: Window, afterStep: number, ms = own[1] - own[0]): Scene {
   const time = timeOf(run.header);
@@ -24,7 +40,8 @@ function sceneOf(run: Run, own: Window, afterStep: number, ms = own[1] - own[0])
     own,
   ];
   const isTimed = run.sandbox && !run.header.imported;
-  return { time, command: '', clock: isTimed ? { run: [time, own[1]], ms, windows } : undefined };
+  const clock: Scene['clock'] = isTimed ? { run: [time, own[1]], ms, windows } : undefined;
+  return { time, command: '', clock, filesOfSize: (bytes) => writtenWithSize(run, bytes) };
 }
 
 function wholeRun(run: Run): Scene {
@@ -36,9 +53,10 @@ const stepScene = (run: Run, step: Step): Scene => sceneOf(run, windowOf(step), 
 export function resultOf(run: Run, step: Step | undefined): Output | undefined {
   if (!step?.result) return undefined;
   const { result } = step;
-  const { time, clock } = stepScene(run, step);
+  const { time, clock, filesOfSize } = stepScene(run, step);
   const command = inputText(step);
-  return { time, clock, command, pids: result.pids, result, failed: String(result.isError), blobs: run.blobs };
+  const failed = String(result.isError);
+  return { time, clock, filesOfSize, command, pids: result.pids, result, failed, blobs: run.blobs };
 }
 
 export function filesOf(run: Run, step: Step | undefined): Changes | undefined {

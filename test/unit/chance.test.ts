@@ -158,6 +158,11 @@ const table = (value) =>
 test.each([
   ['a token', each(3, (run) => `sid=${TOKENS[run]}; Path=/`), 'varies'],
   ['headers that are steady by luck', steady(response('took 9ms'), response('took 10ms')), 'size,duration'],
+  [
+    'a packet that is steady by luck',
+    each(3, (run) => `{ [${run ? 61 : 60} bytes data]\n${TOKENS[run]}`),
+    'size,varies',
+  ],
   ['the width of a column', ['0.12345678', '0.123456', '0.654321'].map(table), 'size,varies'],
   ['shuffled lines', ['job 1\njob 2\njob 3', 'job 3\njob 1\njob 2', 'job 2\njob 3\njob 1'], 'order'],
   ['a shuffled set', ["{'a', 'b', 'c'}", "{'c', 'a', 'b'}", "{'b', 'c', 'a'}"], 'order'],

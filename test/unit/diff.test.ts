@@ -147,3 +147,19 @@ test('a duration that the model wrote into a file is part of the patch', async (
   });
   expect(await compared(writing('a', 'took 5s'), writing('a', 'took 6s'))).toMatchObject({ samePatch: true });
 });
+
+test.each([
+  ['ls -l', (size) => `-rw-r--r-- 1 me me ${size} Jan  1  2020 log.txt`],
+  ['wc -c out/*', (size) => `${size} out/log.txt`],
+  ['stat out/log.txt', (size) => `  Size: ${size}\tBlocks: 8`],
+])('the size that %s prints is chance only where it is that of a file which is judged', async (command, print) => {
+  const steps = (text, size = text.length, path = 'out/log.txt') => [
+    { command: 'make', files: { [path]: text } },
+    { command, output: print(size) },
+  ];
+  const differing = async (...runs) => (await compared(...runs)).pairs.map(({ differs }) => differs.join());
+  expect(await differing(steps('took 9ms'), steps('took 105ms'))).toEqual(['', '']);
+  expect(await differing(steps('role guest'), steps('role administrator'))).toEqual(['files', '']);
+  expect(await differing(steps('took 9ms'), steps('took 105ms', 11))).toEqual(['', 'result']);
+  expect(await differing(steps('took 9ms', 8, 'other'), steps('took 105ms', 10, 'other'))).toEqual(['', 'result']);
+});

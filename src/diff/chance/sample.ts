@@ -25,6 +25,8 @@ export interface Sample {
   command: string;
   /** Those of the shell and of its last background job. */
   pids?: number[];
+  /** The names of the files of this size that its run wrote, and whose content is therefore judged. */
+  filesOfSize?(bytes: number): string[];
 }
 
 export interface Rules {

@@ -35,7 +35,8 @@ interface Finder {
   pattern: RegExp | ((place: Place) => RegExp | undefined | false);
   /** The pattern is tried only on a line that matches this cheaper one. */
   hint?: RegExp;
-  read(match: RegExpExecArray, place: Place): Omit<Span, 'start' | 'end'>;
+  /** Nothing, if the match is no span after all. */
+  read(match: RegExpExecArray, place: Place): Omit<Span, 'start' | 'end'> | undefined;
 }
 
 const always =
@@ -71,6 +72,12 @@ function readDuration(
 ): Omit<Span, 'start' | 'end'> {
   if (!isMeasured(text, input.slice(Math.max(0, index - 30), index), sample, rules)) return {};
   return { chance: { why: sample.clock ? 'duration' : 'pattern', key: '<duration>' } };
+}
+
+/** The size of a file follows from its content. Controls cannot tell, as a size has few values and so repeats by luck. */
+function readSize({ 0: text, input }: RegExpExecArray, { sample }: Place): ReturnType<Finder['read']> {
+  const isNamed = (name: string): boolean => input.endsWith(name) || sample.command.includes(name);
+  return sample.filesOfSize?.(Number(text)).some(isNamed) ? { chance: { why: 'size', key: '<size>' } } : undefined;
 }
 
 const ownPids = ({ sample: { pids = [], command } }: Place): RegExp | false =>
@@ -109,6 +116,7 @@ const FINDERS: Finder[] = [
   { pattern: PID, hint: /pid|PID|rocess|\(node:|\/proc\/|^\[|sh: /, read: readPid },
   { pattern: ownPids, read: always('sandbox', '<pid>') },
   { pattern: ({ sample }) => /\b(pgrep|pidof)\b/.test(sample.command) && /^\d+(?= \D|$)/g, read: readPid },
+  { pattern: ({ sample }) => /\b(ls|wc|du|stat)\b/.test(sample.command) && /(?<!\S)\d+(?!\S)/g, read: readSize },
   { pattern: ({ rules }) => rules.guess && TEMPORARY, hint: /tmp|pytest-of-/, read: guessed('<temp>') },
   { pattern: ({ rules }) => rules.guess && POINTER, hint: /0x/, read: guessed('<pointer>') },
   { pattern: ({ rules }) => rules.guess && EPHEMERAL_PORT, hint: /\d{5}/, read: guessed('<port>') },
@@ -130,8 +138,10 @@ export function spanFinder(place: Place): (line: string) => Span[] {
         const [start, end] = [match.index, match.index + match[0].length];
         taken ??= new Uint8Array(line.length);
         if (taken.subarray(start, end).includes(1)) continue;
+        const span = read(match, place);
+        if (!span) continue;
         taken.fill(1, start, end);
-        spans.push({ start, end, ...read(match, place) });
+        spans.push({ start, end, ...span });
       }
     }
     return spans.sort((a, b) => a.start - b.start);

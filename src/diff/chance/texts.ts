@@ -63,9 +63,9 @@ class Hearing {
       return own === undefined ? this.#lone(line, 'b') : this.#excuses(own, at);
     });
     // Columns are as wide as what stands in them.
-    const hasResized = found.some((each) => each?.some(({ why, a, b }) => why !== 'size' && a.length !== b.length));
+    const hasResized = found.some((each) => each?.some((one) => !isWidth(one) && one.a.length !== one.b.length));
     const isChance = found.map((each, at) => {
-      const isPadding = each?.some(({ why }) => why === 'size') && !each.some(({ why }) => why !== 'size');
+      const isPadding = each?.some(isWidth) && each.every(isWidth);
       return (
         each !== undefined &&
         (!isPadding || hasResized || this.variation.of(at)?.padded === true || isHeader(linesB[at]))
@@ -180,6 +180,9 @@ class Hearing {
       : undefined;
   }
 }
+
+/** Padding or a rule, and not a count of bytes. */
+const isWidth = ({ why, a, b }: Excuse): boolean => why === 'size' && (a === b || !/^\d+$/.test(a));
 
 const isHeader = (line: Line | undefined): boolean => /^(< )?(content-length|etag): /i.test(line?.text ?? '');
 
