@@ -1,5 +1,6 @@
 // The parts of a run that are compared, each with the time in which it was made.
 
+import { posix } from 'node:path';
 import { inputText } from '../transcript/deeds.ts';
 import type { Body } from '../transcript/events.ts';
 import type { Run, Step } from '../transcript/run.ts';
@@ -15,20 +16,15 @@ const timeOf = (event: { time?: string } | undefined): number => Date.parse(even
 
 const windowOf = (step: Step): Window => [timeOf(step), timeOf(step.result) || timeOf(step)];
 
-const namesBySize = new WeakMap<Run, Map<number, string[]>>();
+const namesBySize = new WeakMap<Run, Map<number | undefined, string[]>>();
 
 function writtenWithSize(run: Run, bytes: number): string[] {
-  let names = namesBySize.get(run);
-  if (!names) {
-    names = new Map();
-    for (const { path, after } of run.steps.flatMap(({ files }) => netChanges(files))) {
-      if (!after) continue;
-      if (!names.has(after.size)) names.set(after.size, []);
-      names.get(after.size)?.push(path.slice(path.lastIndexOf('/') + 1));
-    }
-    namesBySize.set(run, names);
+  if (!namesBySize.has(run)) {
+    const changes = run.steps.flatMap(({ files }) => netChanges(files));
+    const groups = [...Map.groupBy(changes, ({ after }) => after?.size)];
+    namesBySize.set(run, new Map(groups.map(([size, own]) => [size, own.map(({ path }) => posix.basename(path))])));
   }
-  return names.get(bytes) ?? [];
+  return namesBySize.get(run)?.get(bytes) ?? [];
 }
 
 /** Only a run that had a sandbox has a clock that means something. */

@@ -108,7 +108,7 @@ const FINDERS: Finder[] = [
   { pattern: ({ rules }) => rules.names, read: always('sandbox', '<address>') },
   { pattern: UUID, hint: /-[47]/, read: guessed('<uuid>') },
   { pattern: /\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b/gi, hint: /-/, read: () => ({}) },
-  // A fingerprint or a hardware address is one value, though some of its bytes read as a time.
+  // A fingerprint or a hardware address is one value, though some of its bytes read as numbers.
   { pattern: /\b[0-9a-f]{2}(?::[0-9a-f]{2}){5,}\b/gi, hint: /:..:..:..:/, read: () => ({}) },
   { pattern: /(?<=^(?:< )?etag: )\S+/gi, hint: /tag: /i, read: () => ({}) },
   { pattern: TIME, hint: /\d:\d|\d{4}|[a-z] +\d\d?(?:,|$)/, read: readTime },
