@@ -16,3 +16,8 @@ export function claudeLog(calls, { goal = 'Go.', closing } = {}) {
     ...(closing ? [said('assistant', [{ type: 'text', text: closing }])] : []),
   ]);
 }
+
+export const LOG = claudeLog([
+  ['Bash', { command: 'ls' }, 'a\u2028é'],
+  ['Read', { file_path: '/w/a' }, '1\tx'],
+]);
