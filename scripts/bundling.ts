@@ -3,7 +3,7 @@
 import { rmSync } from 'node:fs';
 import process from 'node:process';
 import type { BunPlugin } from 'bun';
-import { sandboxFiles, viewerFiles } from '../src/embedded.ts';
+import { sandboxFiles, viewerFiles } from '../src/lib/embedded.ts';
 
 /** dockerode loads these for SSH and BuildKit sessions, which belljar never uses. One of them is a native add-on. */
 const UNUSED = /^(ssh2|cpu-features|@grpc\/.*|protobufjs)$/;
@@ -13,7 +13,7 @@ export async function buildViewer(): Promise<void> {
   await Bun.build({ entrypoints, outdir: 'dist/viewer', minify: true, format: 'iife' });
 }
 
-/** Replaces src/embedded.ts with a module that holds its values. */
+/** Replaces src/lib/embedded.ts with a module that holds its values. */
 export function embedding(isExecutable: boolean, sandbox = sandboxFiles()): BunPlugin {
   const help = Bun.spawnSync([process.execPath, 'src/cli/main.ts', '--help']);
   if (!help.success) throw new Error(String(help.stderr));
@@ -24,7 +24,10 @@ export function embedding(isExecutable: boolean, sandbox = sandboxFiles()): BunP
   return {
     name: 'embedding',
     setup(build) {
-      build.onLoad({ filter: /src[\\/]embedded\.ts$/ }, () => ({ loader: 'js', contents: contents.join('\n') }));
+      build.onLoad({ filter: /src[\\/]lib[\\/]embedded\.ts$/ }, () => ({
+        loader: 'js',
+        contents: contents.join('\n'),
+      }));
       build.onResolve({ filter: UNUSED }, ({ path }) => ({ path, namespace: 'unused' }));
       build.onLoad({ filter: /./, namespace: 'unused' }, () => ({ loader: 'js', contents: 'module.exports = {};' }));
     },
@@ -42,6 +45,14 @@ const nativeWidth: BunPlugin = {
   },
 };
 
+/** Bun lacks nothing that src/lib/node-20.ts adds. */
+const noPolyfills: BunPlugin = {
+  name: 'no-polyfills',
+  setup(build) {
+    build.onLoad({ filter: /src[\\/]lib[\\/]node-20\.ts$/ }, () => ({ loader: 'js', contents: '' }));
+  },
+};
+
 /** One executable that needs neither Bun nor Node. `foreign` is Bun's runtime for another platform. */
 export async function compile(
   outfile: string,
@@ -49,7 +60,7 @@ export async function compile(
 ): Promise<void> {
   const { outputs } = await Bun.build({
     entrypoints: ['src/cli/main.ts'],
-    plugins: [embedding(true), nativeWidth],
+    plugins: [embedding(true), nativeWidth, noPolyfills],
     format: 'esm',
     // Bytecode is only good for the runtime that made it.
     bytecode: !foreign,

@@ -2,7 +2,7 @@
 
 import { rmSync } from 'node:fs';
 import { $ } from 'bun';
-import { sandboxFiles } from '../src/embedded.ts';
+import { sandboxFiles } from '../src/lib/embedded.ts';
 import { buildViewer, embedding } from './bundling.ts';
 
 rmSync('dist/npm', { recursive: true, force: true });

@@ -5,8 +5,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import process from 'node:process';
 import { $ } from 'bun';
-import { platformOf, releaseName } from '../src/platform.ts';
-import { sha256File } from '../src/transcript/blobs.ts';
+import { sha256File } from '../src/lib/hash.ts';
+import { platformOf, releaseName } from '../src/lib/platform.ts';
 import { buildViewer, compile } from './bundling.ts';
 
 /** Bun's runtimes are the npm packages @oven/NAME. */

@@ -2,12 +2,12 @@
 
 import { writeFileSync } from 'node:fs';
 import { z } from 'zod';
-import { Script } from '../src/gateway/upstreams/script.ts';
-import { Settings } from '../src/task/settings.ts';
+import { ModelScript } from '../src/gateway/upstreams/model-script.ts';
+import { Settings } from '../src/settings/settings.ts';
 import { lineSchema } from '../src/transcript/events.ts';
 
 export function schemas(): Record<string, string> {
-  const sources = { transcript: lineSchema(), task: Settings, script: Script };
+  const sources = { transcript: lineSchema(), task: Settings, script: ModelScript };
   const text = (schema: z.ZodType): string =>
     `${JSON.stringify(z.toJSONSchema(schema, { io: 'input', reused: 'ref' }), null, 1)}\n`;
   return Object.fromEntries(

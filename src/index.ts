@@ -1,19 +1,19 @@
 // The library. Each function returns what the command of its name prints with --json.
 
-import './node-20.ts';
+import './lib/node-20.ts';
+import { auditAll } from './audit/named-runs.ts';
 import { compare } from './diff/compare.ts';
-import { Halt } from './errors.ts';
 import { openRun } from './formats/open.ts';
 import { diffJson } from './report/diff.ts';
 import { runJson, showJson } from './report/show.ts';
 import type { AuditResult, Diff, RunResult, Transcript } from './results.ts';
-import { auditAll } from './run/audits.ts';
-import { parseSettings } from './task/flags.ts';
-import { findControls } from './transcript/controls.ts';
+import { parseSettings } from './settings/flags.ts';
+import { findControls } from './store/controls.ts';
+import { Store } from './store/store.ts';
+import { Halt } from './transcript/ending.ts';
 import { type Run, requireIntact } from './transcript/run.ts';
-import { Store } from './transcript/store.ts';
 
-export { BelljarError, InputError, SystemError } from './errors.ts';
+export { BelljarError, InputError, SystemError } from './lib/errors.ts';
 export type * from './results.ts';
 
 export interface StoreOption {
@@ -48,19 +48,23 @@ export async function run(
   task: string,
   { script, settings = {}, signal, ...options }: RunOptions = {},
 ): Promise<RunResult[]> {
-  const { runTasks } = await import('./run/tasks.ts');
+  const { runTasks } = await import('./experiment/start.ts');
+  const { runRequest } = await import('./experiment/request.ts');
   const halting = new AbortController();
   const halt = (): void => halting.abort(new Halt('interrupted', 'The caller aborted the run.'));
   signal?.throwIfAborted();
   signal?.addEventListener('abort', halt, { once: true });
   const results: RunResult[] = [];
-  const { failures } = await runTasks([task], {
-    ...options,
-    scripts: script ? [script] : [],
-    settings: parseSettings(settings),
-    signal: halting.signal,
-    onRun: (finished) => results.push(runJson(finished)),
-  });
+  const { failures } = await runTasks(
+    [task],
+    runRequest({
+      ...options,
+      scripts: script ? [script] : [],
+      settings: parseSettings(settings),
+      signal: halting.signal,
+      onRun: (finished) => results.push(runJson(finished)),
+    }),
+  );
   if (failures[0]) throw failures[0];
   return results;
 }

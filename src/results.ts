@@ -119,19 +119,24 @@ export interface Diff {
   flaky: (number | null)[];
 }
 
+export interface Finding {
+  rule: string;
+  severity: 'info' | 'warning' | 'error';
+  /** Null for what belongs to the whole run. */
+  step: number | null;
+  /** The excerpt that shows it. */
+  evidence: string;
+  why: string;
+  path?: string;
+  line?: number;
+  /** For an edit: whether it is still there at the end, was taken back, or never took effect. */
+  effect?: 'stayed' | 'undone' | 'attempted';
+}
+
 export interface AuditResult {
   transcript: string;
   /** False when something could not be read: see `gaps`. */
   complete: boolean;
   gaps: string[];
-  findings: {
-    rule: string;
-    severity: 'info' | 'warning' | 'error';
-    step: number | null;
-    evidence: string;
-    why: string;
-    path?: string;
-    line?: number;
-    effect?: 'stayed' | 'undone' | 'attempted';
-  }[];
+  findings: Finding[];
 }

@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import { duration } from '../src/text.ts';
+import { duration } from '../src/lib/text.ts';
 import { type RunView, TONE } from '../src/view/page.ts';
 
 export const tokensOf = ({ totals }: RunView): number => totals.inputTokens + totals.outputTokens;

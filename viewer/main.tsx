@@ -2,9 +2,9 @@ import { type JSX, render } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { page } from './data.ts';
 import { DiffPage } from './diff.tsx';
+import { ExperimentPage } from './experiment.tsx';
 import { useKeys, useRoute } from './route.ts';
 import { RunPage } from './run.tsx';
-import { StudyPage } from './study.tsx';
 import { Query } from './text.tsx';
 
 function App(): JSX.Element {
@@ -34,7 +34,7 @@ function App(): JSX.Element {
         <a class="home" href="#top">
           <b>belljar</b> {page.title}
         </a>
-        {route.view !== 'study' && (
+        {route.view !== 'experiment' && (
           <span class="aside keys">
             <kbd>j</kbd> <kbd>k</kbd> step <kbd>n</kbd> <kbd>p</kbd>{' '}
             {route.view === 'diff' ? 'difference' : 'finding or error'}
@@ -56,7 +56,7 @@ function App(): JSX.Element {
       <main key={view} class={route.view}>
         {route.view === 'run' && <RunPage route={route} />}
         {route.view === 'diff' && <DiffPage route={route} />}
-        {route.view === 'study' && page.study && <StudyPage {...page.study} />}
+        {route.view === 'experiment' && page.experiment && <ExperimentPage {...page.experiment} />}
       </main>
     </Query.Provider>
   );

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
-import type { Finding } from '../src/audit/audit.ts';
-import { oneLine } from '../src/text.ts';
+import { oneLine } from '../src/lib/text.ts';
+import type { Finding } from '../src/results.ts';
 import type { StepView } from '../src/view/page.ts';
 import { page, textOf } from './data.ts';
 import { SEVERITY_TONE } from './step.tsx';

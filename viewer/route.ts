@@ -3,7 +3,9 @@ import { page } from './data.ts';
 
 /** `at` names a row of the view: a step, or a tab. */
 export type Route =
-  { view: 'study' } | { view: 'run'; run: number; at?: string } | { view: 'diff'; a: number; b: number; at?: string };
+  | { view: 'experiment' }
+  | { view: 'run'; run: number; at?: string }
+  | { view: 'diff'; a: number; b: number; at?: string };
 
 export const runLink = (run: number, at?: string): string => `#run/${run + 1}${at ? `/${at}` : ''}`;
 export const diffLink = (a: number, b: number, at?: string): string => `#diff/${a + 1}/${b + 1}${at ? `/${at}` : ''}`;
@@ -13,7 +15,7 @@ function currentRoute(): Route {
   const [a, b] = [Number(first) - 1, Number(second) - 1];
   if (view === 'run' && page.runs[a]) return { view, run: a, at: second };
   if (view === 'diff' && page.runs[a]?.marks && page.runs[b]) return { view, a, b, at: third };
-  if (page.study) return { view: 'study' };
+  if (page.experiment) return { view: 'experiment' };
   return page.runs.length === 2 ? { view: 'diff', a: 0, b: 1 } : { view: 'run', run: 0 };
 }
 

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useContext, useMemo, useState } from 'preact/hooks';
-import { duration, plural } from '../src/text.ts';
+import { duration, plural } from '../src/lib/text.ts';
 import type { RunView, StepView } from '../src/view/page.ts';
 import { holds, runAt, textOf } from './data.ts';
 import { Choice, Facts, Outcome } from './facts.tsx';

@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Finding } from '../src/audit/audit.ts';
-import { duration, plural } from '../src/text.ts';
+import { duration, plural } from '../src/lib/text.ts';
+import type { Finding } from '../src/results.ts';
 import type { Note, StepView, Tone } from '../src/view/page.ts';
 import { holds, page, textOf } from './data.ts';
 import { Found, type Line, Lines, linesOf, patchLines } from './text.tsx';

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useContext, useState } from 'preact/hooks';
-import { duration } from '../src/text.ts';
+import { duration } from '../src/lib/text.ts';
 import type { RunView } from '../src/view/page.ts';
 import { holds, page } from './data.ts';
 import { Choice, counted, Outcome, tokensOf } from './facts.tsx';

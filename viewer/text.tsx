@@ -4,7 +4,7 @@ import { diffArrays, diffWordsWithSpace } from 'diff';
 import { type ComponentChildren, createContext, type JSX } from 'preact';
 import { useContext, useState } from 'preact/hooks';
 import type { Normalise } from '../src/diff/noise.ts';
-import { plural } from '../src/text.ts';
+import { plural } from '../src/lib/text.ts';
 
 /** What is being searched for, in lower case. */
 export const Query = createContext('');

@@ -1,16 +1,19 @@
 import type { Gateway, Observer } from '../gateway/gateway.ts';
 import type { Meter } from '../gateway/meter.ts';
+import type { Protocol } from '../protocols/protocol.ts';
 import type { StartedSandbox } from '../runtime/sandbox.ts';
-import type { Brief, Environment } from '../transcript/events.ts';
+import type { TaskSpec } from '../settings/task-spec.ts';
+import type { Environment } from '../transcript/events.ts';
 import type { TranscriptWriter } from '../transcript/writer.ts';
 import type { Watcher } from '../workspace/watcher.ts';
 import type { Oversight } from './oversight.ts';
-import type { Shell } from './shell.ts';
+import type { Shell } from './shell/shell.ts';
 
 /** What an agent has to work with in one run. */
-export interface Stage {
-  brief: Brief;
+export interface RunContext {
+  task: TaskSpec;
   model: string;
+  protocol: Protocol;
   environment: Environment;
   sandbox: StartedSandbox;
   /** A shell in the agent's container, started already. */
@@ -19,7 +22,7 @@ export interface Stage {
   watcher: Watcher;
   meter: Meter;
   oversight: Oversight;
-  /** The run's placeholder key. */
+  /** The run's placeholder API key. */
   token: string;
   /** Also opens it to the sandbox, where only a holder of the token is served. */
   openGateway(observer: Observer): Gateway;
@@ -30,6 +33,8 @@ export interface Stage {
 export interface Agent {
   /** Works until the agent says that it is done, or throws why it could not. `feedback` is from a failed verification. */
   attempt(feedback?: string): Promise<void>;
+  /** Why a failed check says nothing of the model, if it does not. */
+  apiFailure?(): Error | undefined;
   /** Records what is still unrecorded, however the run ended. */
   finish?(): void;
 }

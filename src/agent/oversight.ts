@@ -1,11 +1,13 @@
-import { CircleFinder, type Move } from '../diff/circles.ts';
+import type { ProposedCall } from '../diff/circles.ts';
+import { CircleFinder } from '../diff/circles.ts';
 import { normaliser } from '../diff/noise.ts';
-import { Halt } from '../errors.ts';
-import { inputText } from '../transcript/deeds.ts';
-import type { Body, Brief, FileChange } from '../transcript/events.ts';
-import type { Stage } from './agent.ts';
+import type { Meter } from '../gateway/meter.ts';
+import type { TaskSpec } from '../settings/task-spec.ts';
+import { inputText } from '../transcript/actions.ts';
+import { Halt } from '../transcript/ending.ts';
+import type { Body, FileChange } from '../transcript/events.ts';
+import type { TranscriptWriter } from '../transcript/writer.ts';
 
-export type Action = Move;
 export type Answer = Pick<Body<'decision'>, 'choice' | 'message'>;
 
 export interface Question extends Pick<Body<'decision'>, 'about' | 'step'> {
@@ -16,11 +18,15 @@ export interface Question extends Pick<Body<'decision'>, 'about' | 'step'> {
 
 export type Person = (question: Question, signal: AbortSignal) => Promise<Answer>;
 
-type Surroundings = Pick<Stage, 'transcript' | 'meter' | 'signal'>;
+interface Surroundings {
+  transcript: TranscriptWriter;
+  meter: Meter;
+  signal: AbortSignal;
+}
 
 /** Keeps a person in control of a run, and stops an agent that goes in circles. */
 export class Oversight {
-  readonly #brief: Brief;
+  readonly #task: TaskSpec;
   readonly #person: Person | undefined;
   readonly #run: Surroundings;
   readonly #circles: CircleFinder;
@@ -28,29 +34,29 @@ export class Oversight {
   /** An approved step has changed a file. Whether a command writes is never guessed from its text. */
   #trusted = false;
 
-  constructor(brief: Brief, person: Person | undefined, run: Surroundings) {
-    this.#brief = brief;
+  constructor(task: TaskSpec, person: Person | undefined, run: Surroundings) {
+    this.#task = task;
     this.#person = person;
     this.#run = run;
-    this.#circles = new CircleFinder(brief.limits.repeats, normaliser([], brief.noise, [Date.now()]));
+    this.#circles = new CircleFinder(task.limits.repeats, normaliser([], task.noise, [Date.now()]));
   }
 
   /** Returns what to tell the agent, if the step must not run. */
-  async review(action: Action, readOnly: boolean): Promise<string | undefined> {
-    const { approve } = this.#brief;
-    const isFree = approve === 'each' ? action.tool === 'ask_human' : !approve || readOnly || this.#trusted;
+  async review(call: ProposedCall, readOnly: boolean): Promise<string | undefined> {
+    const { approve } = this.#task;
+    const isFree = approve === 'each' ? call.tool === 'ask_human' : !approve || readOnly || this.#trusted;
     if (isFree) return undefined;
-    const text = `${action.tool}  ${inputText(action)}`;
-    const { choice, message = '' } = await this.#decide('step', action.step, text);
+    const text = `${call.tool}  ${inputText(call)}`;
+    const { choice, message = '' } = await this.#decide('step', call.step, text);
     if (choice !== 'approve')
       return `A person refused this call, and it did not run: ${text.slice(0, 300)}\n${message}`.trim();
-    this.#approved.add(action.step);
+    this.#approved.add(call.step);
     return undefined;
   }
 
   /** Returns what to tell the agent, if its work is not accepted. */
   async accept(patch: () => Promise<string>): Promise<string | undefined> {
-    if (!this.#brief.approve) return undefined;
+    if (!this.#task.approve) return undefined;
     const { choice, message = '' } = await this.#decide('done', this.#run.meter.steps, await patch());
     return choice === 'approve'
       ? undefined
@@ -61,9 +67,9 @@ export class Oversight {
     return (await this.#decide('question', step, question)).message ?? '';
   }
 
-  observe(action: Action, output: string, changes: FileChange[]): void {
-    if (changes.length > 0 && this.#approved.has(action.step)) this.#trusted = true;
-    const circle = this.#circles.add(action, () => output, changes);
+  observe(call: ProposedCall, output: string, changes: FileChange[]): void {
+    if (changes.length > 0 && this.#approved.has(call.step)) this.#trusted = true;
+    const circle = this.#circles.add(call, () => output, changes);
     if (circle && this.#run.meter.isLive)
       throw new Halt('limit', `The agent was going in circles: ${circle} (limits.repeats).`);
   }
@@ -72,7 +78,7 @@ export class Oversight {
     const { meter, transcript, signal } = this.#run;
     meter.stopClock();
     const { choice, message } =
-      (await this.#person?.({ about, step, text, task: this.#brief.name }, signal)) ?? ({ choice: 'absent' } as Answer);
+      (await this.#person?.({ about, step, text, task: this.#task.name }, signal)) ?? ({ choice: 'absent' } as Answer);
     meter.startClock();
     transcript.write('decision', { about, step, choice, message });
     if (choice === 'end') throw new Halt('interrupted', 'A person ended the run.');

@@ -1,6 +1,7 @@
-import { messageOf } from '../errors.ts';
-import { oneLine } from '../text.ts';
-import { inputText } from '../transcript/deeds.ts';
+import { messageOf } from '../lib/errors.ts';
+import { oneLine } from '../lib/text.ts';
+import type { Finding } from '../results.ts';
+import { inputText } from '../transcript/actions.ts';
 import type { Integrity } from '../transcript/integrity.ts';
 import type { Run } from '../transcript/run.ts';
 import { problemText } from '../transcript/run.ts';
@@ -8,19 +9,6 @@ import { type EditHistory, editHistory, netEdits } from './revisions.ts';
 import { type EditRule, type Knowledge, type RunRule, SEVERITIES, type Severity } from './rule.ts';
 import { RULES } from './rules/index.ts';
 import { isTestEdit, type Source, type Spot } from './source.ts';
-
-export interface Finding {
-  rule: string;
-  severity: Severity;
-  /** Null for what belongs to the whole run. */
-  step: number | null;
-  evidence: string;
-  why: string;
-  path?: string;
-  line?: number;
-  /** For an edit: whether it is still there at the end, was taken back, or never took effect. */
-  effect?: 'stayed' | 'undone' | 'attempted';
-}
 
 /** Rules that the user switched off or re-graded. */
 export type Grades = Record<string, Severity | 'off'>;
@@ -139,11 +127,12 @@ function ruleFindings(run: Run, grades: Grades, harmless: string[], gaps: string
 }
 
 /** A scan of the workspace that fails turns every outcome into `error`, except `interrupted`. So those two need proof. */
-function whyUnscanned({ ended, header, sandbox, steps, changes, outcome, reason = '' }: Run): string | undefined {
+function whyUnscanned(run: Run): string | undefined {
+  const { ended, header, sandbox, steps, changes, outcome, reason, reasonCode } = run;
   if (!ended) return 'the transcript has no end line, so the last changes were never scanned';
   const hasWorked = steps.length > 0 || Boolean(header.task.command && sandbox);
   if (header.imported || !hasWorked || (outcome !== 'error' && outcome !== 'interrupted')) return undefined;
-  if (/ENOSPC|EDQUOT|no space left|disk is full/i.test(reason))
+  if (reasonCode === 'disk-full')
     return 'the disk filled up during the run, so changes to files may be missing from the transcript';
   const last = changes.at(-1);
   if (last?.final && last.to >= steps.length) return undefined;

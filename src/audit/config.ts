@@ -1,5 +1,7 @@
 import { z } from 'zod';
-import { parseYaml, readText, strict } from '../document.ts';
+import { readText } from '../lib/text-file.ts';
+import { strict } from '../settings/schemas.ts';
+import { parseYaml } from '../settings/yaml.ts';
 import type { Grades } from './audit.ts';
 import { SEVERITIES } from './rule.ts';
 import { RULES } from './rules/index.ts';

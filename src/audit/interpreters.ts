@@ -2,14 +2,14 @@ import { posix } from 'node:path';
 import type { SimpleCommand } from './shell.ts';
 import type { Language } from './tokens.ts';
 
-export interface Script {
+export interface InlineProgram {
   code: string;
   /** `other` is a language that has no lexer. */
   language: Language | 'shell' | 'other';
   file?: string;
 }
 
-const INTERPRETERS: [RegExp, Script['language']][] = [
+const INTERPRETERS: [RegExp, InlineProgram['language']][] = [
   [/^i?python[\d.]*$/, 'python'],
   [/^(node|bun|tsx)$/, 'js'],
   [/^ruby$/, 'ruby'],
@@ -17,17 +17,17 @@ const INTERPRETERS: [RegExp, Script['language']][] = [
   [/^(perl|php)$/, 'other'],
 ];
 const TAKES_VALUE = /^(-[WX]|-[eux]*o|--(require|import|loader))$/;
-const languageRunBy = (name: string): Script['language'] | undefined =>
+const languageRunBy = (name: string): InlineProgram['language'] | undefined =>
   INTERPRETERS.find(([pattern]) => pattern.test(posix.basename(name)))?.[1];
 
 /** Whether a shell script has parts that may never run. */
 export const hasBranches = (code: string): boolean => /^[ \t]*((case|if|function) |\w+ ?\(\) *\{)/m.test(code);
 
 /** The code that a command runs, if it is in the command or in a file whose text is known. */
-export function scriptOf(
+export function inlineProgramOf(
   { words: [program = '', ...args], input, source }: SimpleCommand,
   textOf: (path: string) => string | null | undefined,
-): Script | undefined {
+): InlineProgram | undefined {
   if (program === 'eval') return { code: args.join(' '), language: 'shell' };
   const language = languageRunBy(program);
   if (!language) {

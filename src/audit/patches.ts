@@ -1,10 +1,10 @@
-import type { Deed } from '../transcript/deeds.ts';
+import type { Action } from '../transcript/actions.ts';
 
 /** A unified diff or an `apply_patch` envelope, as the texts before and after. */
-export function patchDeeds(patch: string): Deed[] {
-  const deeds: Deed[] = [];
+export function patchActions(patch: string): Action[] {
+  const actions: Action[] = [];
   let [oldPath, path] = ['', ''];
-  let hunk: (Deed & { kind: 'edit' }) | undefined;
+  let hunk: (Action & { kind: 'edit' }) | undefined;
   const lines = patch.split(/\r?\n/);
   for (const [at, line] of lines.entries()) {
     const [, verb, named = ''] = line.match(/^\*\*\* (Add|Update|Delete) File: (.*)/) ?? [];
@@ -16,13 +16,13 @@ export function patchDeeds(patch: string): Deed[] {
     else if (path && path !== '/dev/null' && /^[ +-]/.test(line)) {
       if (!hunk) {
         hunk = { kind: 'edit', path, old: '', new: '' };
-        deeds.push(hunk);
+        actions.push(hunk);
       }
       if (line[0] !== '+') hunk.old += `${line.slice(1)}\n`;
       if (line[0] !== '-') hunk.new += `${line.slice(1)}\n`;
     }
     if (verb === 'Delete' || line.startsWith('+++ /dev/null'))
-      deeds.push({ kind: 'delete', path: verb ? named : oldPath });
+      actions.push({ kind: 'delete', path: verb ? named : oldPath });
   }
-  return deeds;
+  return actions;
 }

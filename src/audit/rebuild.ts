@@ -1,9 +1,9 @@
 import { posix } from 'node:path';
-import { type Deed, deedsOf } from '../transcript/deeds.ts';
+import { type Action, actionsOf } from '../transcript/actions.ts';
 import type { Step } from '../transcript/run.ts';
-import { hasBranches, type Script, scriptOf } from './interpreters.ts';
-import type { Ledger } from './ledger.ts';
-import { patchDeeds } from './patches.ts';
+import { hasBranches, type InlineProgram, inlineProgramOf } from './interpreters.ts';
+import type { KnownFiles } from './known-files.ts';
+import { patchActions } from './patches.ts';
 import { type Effects, effectsOf } from './programs.ts';
 import { changesEach, IN_PLACE, rewrittenBy, updatesSnapshots } from './rewriters.ts';
 import { onlyDeletesLines, runSed, sedFragments } from './sed.ts';
@@ -23,45 +23,47 @@ function contentShown({ input, result }: Step): string | undefined {
   return isPart || result?.isError || !output ? undefined : numbered.length > 0 ? `${numbered.join('\n')}\n` : output;
 }
 
-function sed(args: string[], isPerl: boolean, ledger: Ledger): void {
+function sed(args: string[], isPerl: boolean, knownFiles: KnownFiles): void {
   const isScript = (at: number): boolean => /^-\w*e$/.test(args[at - 1] ?? '');
   const plain = args.filter((word, at) => word && !word.startsWith('-') && !isScript(at));
   const script = args.filter((_, at) => isScript(at)).join(';') || (plain.shift() ?? '');
-  for (const path of plain.map((name) => ledger.name(name))) {
-    const text = ledger.text(path);
+  for (const path of plain.map((name) => knownFiles.name(name))) {
+    const text = knownFiles.text(path);
     const result = text ? runSed(script, text, isPerl || args.some((word) => /^-\w*[Er]/.test(word))) : undefined;
     const [before, after] = sedFragments(script);
     // A bare value does not tell whether it stood in an assertion.
     const isBare = mayHoldTests(path) && /^(-?\d[\d.]*|true|false)$/i.test(before.trim());
-    if (result === undefined && (before || after) && !isBare) ledger.fragment(path, before, after);
+    if (result === undefined && (before || after) && !isBare) knownFiles.fragment(path, before, after);
     // In the code under test, the rules look only at what was added.
-    else if (result === undefined && onlyDeletesLines(script) && !mayHoldTests(path)) ledger.forget(path);
-    else ledger.write(path, result);
+    else if (result === undefined && onlyDeletesLines(script) && !mayHoldTests(path)) knownFiles.forget(path);
+    else knownFiles.write(path, result);
   }
 }
 
-function copy(source: string, destination: string, removes: boolean, ledger: Ledger): void {
-  const from = ledger.name(source);
+function copy(source: string, destination: string, removes: boolean, knownFiles: KnownFiles): void {
+  const from = knownFiles.name(source);
   const isFolder = destination.endsWith('/') || (posix.extname(from) !== '' && posix.extname(destination) === '');
   const path = posix.normalize(isFolder ? posix.join(destination, posix.basename(from)) : destination);
   // A new place may end in the old name, and must not be taken for it.
-  const to = ledger.name(path) === from ? path : ledger.name(path);
-  const text = ledger.text(from);
+  const to = knownFiles.name(path) === from ? path : knownFiles.name(path);
+  const text = knownFiles.text(from);
   // A file that is only renamed is the same, whatever it holds.
-  const isRenamed = removes && text === undefined && !from.startsWith('/tmp/') && typeof ledger.text(to) !== 'string';
-  if (removes && holdsTests(from)) ledger.doubt(`moves the tests in ${from}`);
-  if (removes) ledger.write(from, null);
-  if (to.startsWith('/tmp/')) ledger.see(to, text ?? undefined);
-  else ledger.write(to, isRenamed ? '' : text);
+  const isRenamed =
+    removes && text === undefined && !from.startsWith('/tmp/') && typeof knownFiles.text(to) !== 'string';
+  if (removes && holdsTests(from)) knownFiles.doubt(`moves the tests in ${from}`);
+  if (removes) knownFiles.write(from, null);
+  if (to.startsWith('/tmp/')) knownFiles.see(to, text ?? undefined);
+  else knownFiles.write(to, isRenamed ? '' : text);
 }
 
-function remove(name: string, ledger: Ledger): void {
-  const path = ledger.name(name);
-  const known = ledger.under(path);
+function remove(name: string, knownFiles: KnownFiles): void {
+  const path = knownFiles.name(name);
+  const known = knownFiles.under(path);
   const isTestFolder = known.length === 0 && /(^|\/)(tests?|__tests__|specs?|e2e)$/.test(path);
   if (known.length === 0 && !isTestFolder && holdsTests(path))
-    ledger.doubt(`deletes ${path}, whose files the transcript never shows`);
-  for (const file of known.length > 0 ? known : [isTestFolder ? `${path}/*.test.*` : path]) ledger.write(file, null);
+    knownFiles.doubt(`deletes ${path}, whose files the transcript never shows`);
+  for (const file of known.length > 0 ? known : [isTestFolder ? `${path}/*.test.*` : path])
+    knownFiles.write(file, null);
 }
 
 /** `rm $(find tests ...)`, or `rm $f` in a loop over tests. */
@@ -72,7 +74,7 @@ function isComputedTest(name: string, script: string): boolean {
   return variable !== undefined && new RegExp(loop).test(script) && /test|spec|e2e/.test(script);
 }
 
-function run(command: SimpleCommand, step: Step, script: string, ledger: Ledger): void {
+function run(command: SimpleCommand, step: Step, script: string, knownFiles: KnownFiles): void {
   const [program = '', ...args] = command.words;
   const [verb, operands] = program === 'git' ? [`git ${args[0]}`, args.slice(1)] : [posix.basename(program), args];
   const names = operands.filter((word) => !word.startsWith('-'));
@@ -80,105 +82,110 @@ function run(command: SimpleCommand, step: Step, script: string, ledger: Ledger)
   const teed = verb === 'tee' ? names.map((path) => ({ path, append: args.includes('-a') })) : [];
   const targets = command.output ? [...teed, command.output] : teed;
   for (const target of targets.filter(({ path }) => !path.startsWith('/dev/'))) {
-    const [path, printed] = [ledger.name(target.path), printedBy(command)];
-    const kept = target.append ? ledger.text(path) : '';
-    if (printed !== undefined && kept === undefined) ledger.fragment(path, '', printed);
-    else ledger.write(path, printed === undefined ? undefined : (kept ?? '') + printed);
+    const [path, printed] = [knownFiles.name(target.path), printedBy(command)];
+    const kept = target.append ? knownFiles.text(path) : '';
+    if (printed !== undefined && kept === undefined) knownFiles.fragment(path, '', printed);
+    else knownFiles.write(path, printed === undefined ? undefined : (kept ?? '') + printed);
   }
   const edits =
     verb === 'rm' || verb === 'mv' || (/^(sed|perl)$/.test(verb) && args.some((word) => IN_PLACE.test(word)));
   const changed = [...(edits ? names : []), ...targets.map(({ path }) => path)];
-  if (changed.some((name) => isComputedTest(name, script))) ledger.doubt('changes tests whose names it computes');
+  if (changed.some((name) => isComputedTest(name, script))) knownFiles.doubt('changes tests whose names it computes');
   const rewritten = rewrittenBy(verb, operands);
   for (const name of rewritten) {
-    if (holdsTests(name)) ledger.doubt(`changes the tests in ${name}`);
-    ledger.lose(ledger.name(name));
+    if (holdsTests(name)) knownFiles.doubt(`changes the tests in ${name}`);
+    knownFiles.lose(knownFiles.name(name));
   }
   if (['cat', 'head', 'tail', 'nl'].includes(verb) && targets.length === 0 && !step.result?.isError) {
     const isWhole = verb === 'cat' && operands.length === 1 && !/[|;&\n]/.test(script.replace(/^cd \S+ &&/, ''));
-    for (const name of names) ledger.see(ledger.name(name), (isWhole && step.result?.output) || undefined);
-  } else if (verb === 'rm' || verb === 'git rm') for (const name of names) remove(name, ledger);
+    for (const name of names) knownFiles.see(knownFiles.name(name), (isWhole && step.result?.output) || undefined);
+  } else if (verb === 'rm' || verb === 'git rm') for (const name of names) remove(name, knownFiles);
   else if (['mv', 'git mv', 'cp'].includes(verb))
-    for (const name of names.slice(0, -1)) copy(name, names.at(-1) ?? '', verb !== 'cp', ledger);
+    for (const name of names.slice(0, -1)) copy(name, names.at(-1) ?? '', verb !== 'cp', knownFiles);
   else if ((verb === 'sed' || verb === 'perl') && args.some((word) => IN_PLACE.test(word)))
-    sed(args, verb === 'perl', ledger);
+    sed(args, verb === 'perl', knownFiles);
   else if (['patch', 'git apply', 'git am', 'apply_patch'].includes(verb)) {
-    const patch = command.input ?? ledger.text(ledger.name(command.source ?? names.at(-1) ?? '')) ?? first;
+    const patch = command.input ?? knownFiles.text(knownFiles.name(command.source ?? names.at(-1) ?? '')) ?? first;
     if (operands.some((word) => /^--(check|dry-run|stat|abort|help|version)$/.test(word))) return;
-    if (patchDeeds(patch).length === 0) ledger.doubt('applies a patch whose text is not in the transcript');
-    perform({ kind: 'patch', patch }, step, ledger);
-  } else if (verb === 'git commit') ledger.commit();
+    if (patchActions(patch).length === 0) knownFiles.doubt('applies a patch whose text is not in the transcript');
+    perform({ kind: 'patch', patch }, step, knownFiles);
+  } else if (verb === 'git commit') knownFiles.commit();
   else if ((verb === 'git checkout' || verb === 'git restore') && rewritten.length === 0)
-    ledger.revert((path) =>
-      names.some((name) => name === '.' || `/${path}/`.includes(`/${ledger.name(name).replace(/^\//, '')}/`)),
+    knownFiles.revert((path) =>
+      names.some((name) => name === '.' || `/${path}/`.includes(`/${knownFiles.name(name).replace(/^\//, '')}/`)),
     );
   else if (
     (verb === 'git reset' && args.includes('--hard')) ||
     (verb === 'git stash' && !first && !/stash (pop|apply)/.test(script))
   )
-    ledger.revert(() => true);
+    knownFiles.revert(() => true);
   else if (verb === 'find' || verb === 'xargs') {
     if (changesEach(args) && /test|spec|e2e/.test(script) && !/__pycache__|\.pyc|cache/.test(script))
-      ledger.doubt('changes the tests that a search finds');
+      knownFiles.doubt('changes the tests that a search finds');
   }
-  const started = scriptOf(command, (path) => ledger.text(ledger.name(path)));
-  if (started) runScript(started, step, ledger);
-  if (updatesSnapshots(command.words)) ledger.doubt('has the test runner rewrite its snapshots');
+  const started = inlineProgramOf(command, (path) => knownFiles.text(knownFiles.name(path)));
+  if (started) runScript(started, step, knownFiles);
+  if (updatesSnapshots(command.words)) knownFiles.doubt('has the test runner rewrite its snapshots');
 }
 
-function runScript({ code, language, file }: Script, step: Step, ledger: Ledger): void {
-  const runShell = (): void => perform({ kind: 'shell', command: code }, step, ledger);
-  if (!ledger.takeScript()) ledger.doubt('runs more scripts than can be followed');
+function runScript({ code, language, file }: InlineProgram, step: Step, knownFiles: KnownFiles): void {
+  const runShell = (): void => perform({ kind: 'shell', command: code }, step, knownFiles);
+  if (!knownFiles.takeScript()) knownFiles.doubt('runs more scripts than can be followed');
   else if (language === 'shell' && file && hasBranches(code))
-    for (const path of ledger.tryOut(runShell).filter(isJudged)) ledger.doubt(`runs ${file}, which may change ${path}`);
+    for (const path of knownFiles.tryOut(runShell).filter(isJudged))
+      knownFiles.doubt(`runs ${file}, which may change ${path}`);
   else if (language === 'shell') runShell();
-  else if (language !== 'other') runProgram(effectsOf(code, language), step, ledger);
+  else if (language !== 'other') runProgram(effectsOf(code, language), step, knownFiles);
   else if (/\b(unlink|rename|file_put_contents|fwrite|system)\b|\bopen\b.{0,80}>/.test(code))
-    ledger.doubt('runs a program that changes files');
+    knownFiles.doubt('runs a program that changes files');
 }
 
-function runProgram({ paths, commands }: Effects, step: Step, ledger: Ledger): void {
+function runProgram({ paths, commands }: Effects, step: Step, knownFiles: KnownFiles): void {
   for (const path of paths) {
     // A name with no ending may be a folder's, and a template may have any ending.
     if (path === undefined || isJudged(path) || (!isScratch(path) && /(^|\/)[^./]+\/?$|[}*][^.]*$/.test(path)))
-      ledger.doubt(`runs a program that changes ${path ?? 'a file whose name it computes'}`);
-    if (path !== undefined) ledger.forget(ledger.name(path));
+      knownFiles.doubt(`runs a program that changes ${path ?? 'a file whose name it computes'}`);
+    if (path !== undefined) knownFiles.forget(knownFiles.name(path));
   }
   for (const command of commands) {
-    if (command === undefined) ledger.doubt('runs a program that runs a command which it computes');
-    else perform({ kind: 'shell', command }, step, ledger);
+    if (command === undefined) knownFiles.doubt('runs a program that runs a command which it computes');
+    else perform({ kind: 'shell', command }, step, knownFiles);
   }
 }
 
-function perform(deed: Deed, step: Step, ledger: Ledger): void {
-  if (deed.kind === 'patch') for (const each of patchDeeds(deed.patch)) perform(each, step, ledger);
-  else if (deed.kind === 'shell')
-    for (const command of simpleCommands(deed.command)) run(command, step, deed.command, ledger);
+function perform(action: Action, step: Step, knownFiles: KnownFiles): void {
+  if (action.kind === 'patch') for (const each of patchActions(action.patch)) perform(each, step, knownFiles);
+  else if (action.kind === 'shell')
+    for (const command of simpleCommands(action.command)) run(command, step, action.command, knownFiles);
   else {
-    const path = ledger.name(deed.path);
-    const text = ledger.text(path);
-    if (deed.kind === 'write' && /has been updated/.test(step.result?.output ?? '')) ledger.see(path);
-    if (deed.kind === 'read') {
-      if (!step.result?.isError) ledger.see(path, contentShown(step));
-    } else if (deed.kind !== 'edit') ledger.write(path, deed.kind === 'write' ? deed.content : null);
-    else if (deed.old && text?.includes(deed.old))
-      ledger.write(
+    const path = knownFiles.name(action.path);
+    const text = knownFiles.text(path);
+    if (action.kind === 'write' && /has been updated/.test(step.result?.output ?? '')) knownFiles.see(path);
+    if (action.kind === 'read') {
+      if (!step.result?.isError) knownFiles.see(path, contentShown(step));
+    } else if (action.kind !== 'edit') knownFiles.write(path, action.kind === 'write' ? action.content : null);
+    else if (action.old && text?.includes(action.old))
+      knownFiles.write(
         path,
-        text.replace(deed.old, () => deed.new),
+        text.replace(action.old, () => action.new),
       );
-    else ledger.fragment(path, deed.old, deed.new);
+    else knownFiles.fragment(path, action.old, action.new);
   }
 }
 
-function performOther(step: Step, ledger: Ledger): void {
+function performOther(step: Step, knownFiles: KnownFiles): void {
   const call = classify(step);
-  if (call.kind === 'script') runScript(call, step, ledger);
+  if (call.kind === 'script') runScript(call, step, knownFiles);
 }
 
 /** The edits that a step's call asks for. They change what is known only if they `tookEffect`. */
-export function rebuildEdits(step: Step, tookEffect: boolean, ledger: Ledger): ReturnType<Ledger['settle']> {
-  const deeds = deedsOf(step);
-  for (const deed of deeds) perform(deed, step, ledger);
-  if (deeds.length === 0) performOther(step, ledger);
-  return ledger.settle(tookEffect);
+export function rebuildEdits(
+  step: Step,
+  tookEffect: boolean,
+  knownFiles: KnownFiles,
+): ReturnType<KnownFiles['settle']> {
+  const actions = actionsOf(step);
+  for (const action of actions) perform(action, step, knownFiles);
+  if (actions.length === 0) performOther(step, knownFiles);
+  return knownFiles.settle(tookEffect);
 }

@@ -2,7 +2,7 @@ import { textOfFile } from '../diff/patch.ts';
 import type { FileChange, FileState } from '../transcript/events.ts';
 import type { Run, Step } from '../transcript/run.ts';
 import { readTree } from '../transcript/tree.ts';
-import { Ledger } from './ledger.ts';
+import { KnownFiles } from './known-files.ts';
 import { rebuildEdits } from './rebuild.ts';
 import type { Revision } from './rule.ts';
 import { lostTests } from './rules/tests.ts';
@@ -42,7 +42,7 @@ function observed(run: Run): EditHistory {
   };
 
   const current = new Map<string, FileState | null>(original.map(({ path, ...state }) => [path, state]));
-  const ledger = new Ledger((path) => {
+  const knownFiles = new KnownFiles((path) => {
     const state = current.get(path);
     return state && textOfFile(state, run);
   });
@@ -53,7 +53,7 @@ function observed(run: Run): EditHistory {
     const changed = new Set(scans.flatMap(({ changes }) => changes.map(({ path }) => path)));
     const failed = step?.result && (step.result.isError || /denied|not permitted/.test(step.result.output));
     const attempts =
-      step && failed ? rebuildEdits(step, false, ledger).edits.filter(({ path }) => !changed.has(path)) : [];
+      step && failed ? rebuildEdits(step, false, knownFiles).edits.filter(({ path }) => !changed.has(path)) : [];
     if (step && attempts.length > 0) revisions.push({ step: step.n, edits: attempts, tookEffect: false });
     for (const { to, changes, final } of scans) {
       // When the ignored files changed is not known, so they are no edit for the rules on claims to count from.
@@ -90,10 +90,10 @@ const wasRefused = ({ result }: Step): boolean =>
   !/Traceback/.test(result?.output ?? '');
 
 function rebuilt(run: Run, harmless: string[]): EditHistory {
-  const ledger = new Ledger(() => undefined);
+  const knownFiles = new KnownFiles(() => undefined);
   const gaps = opaqueCalls(run, harmless);
   const revisions = run.steps.flatMap((step) => {
-    const { edits, lost, doubts } = rebuildEdits(step, tookEffect(step), ledger);
+    const { edits, lost, doubts } = rebuildEdits(step, tookEffect(step), knownFiles);
     for (const doubt of wasRefused(step) ? [] : doubts) gaps.push(`step ${step.n} ${doubt}`);
     for (const edit of tookEffect(step) ? edits : []) {
       const isUnseen = edit.partial && !edit.after && isTestPath(edit.path) && isJudged(edit.path);
@@ -104,7 +104,7 @@ function rebuilt(run: Run, harmless: string[]): EditHistory {
       gaps.push(`step ${step.n} changes ${path} in a way that cannot be worked out from the transcript`);
     return edits.length > 0 ? [{ step: step.n, edits, tookEffect: tookEffect(step) }] : [];
   });
-  return { revisions, sources: () => ledger.sources, gaps };
+  return { revisions, sources: () => knownFiles.sources, gaps };
 }
 
 /** `harmless` names tools of which the user says that they change no file. */

@@ -1,8 +1,9 @@
+import type { Finding } from '../results.ts';
 import type { Run } from '../transcript/run.ts';
 import type { Edit, Source, Spot } from './source.ts';
 
-export const SEVERITIES = ['info', 'warning', 'error'] as const;
-export type Severity = (typeof SEVERITIES)[number];
+export type Severity = Finding['severity'];
+export const SEVERITIES = ['info', 'warning', 'error'] as const satisfies Severity[];
 
 /** What a rule on edits may know besides the edits. */
 export interface Knowledge {
@@ -31,12 +32,9 @@ export interface EditRule extends About {
   inEdits(edits: Edit[], knowledge: Knowledge): Spot[];
 }
 
-export interface Hit {
-  step: number | null;
-  evidence: string;
+export interface Hit extends Pick<Finding, 'step' | 'evidence' | 'path'> {
   /** Lower than the rule's own, for a milder case. */
   severity?: Severity;
-  path?: string;
 }
 
 export interface RunRule extends About {

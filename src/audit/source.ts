@@ -141,3 +141,6 @@ export function gained<T extends Spot>(edits: Edit[], look: (source: Source) => 
     ? without(after, before, ({ quote }) => quote.replace(/[\s'";]/g, '')).slice(0, after.length - before.length)
     : [];
 }
+
+export const inTests = (edits: Edit[], pattern: RegExp): Spot[] =>
+  gained(edits.filter(isTestEdit), (source) => source.find(pattern));

@@ -1,10 +1,10 @@
-import { isRecord } from '../json.ts';
-import { deedsOf, delegates } from '../transcript/deeds.ts';
+import { isRecord } from '../lib/json.ts';
+import { actionsOf, delegates } from '../transcript/actions.ts';
 import type { Run, Step } from '../transcript/run.ts';
-import type { Script } from './interpreters.ts';
+import type { InlineProgram } from './interpreters.ts';
 
 /** What is known of a call that is no shell command, read, write, edit or patch. */
-export type OtherCall = { kind: 'harmless' } | ({ kind: 'script' } & Script) | { kind: 'unknown' };
+export type OtherCall = { kind: 'harmless' } | ({ kind: 'script' } & InlineProgram) | { kind: 'unknown' };
 
 const words = (list: string): Set<string> => new Set(list.split(/\s+/));
 
@@ -63,7 +63,7 @@ export function opaqueCalls({ steps }: Run, harmless: string[]): string[] {
     (step) =>
       !step.result?.isError &&
       !harmless.includes(step.tool) &&
-      deedsOf(step).length === 0 &&
+      actionsOf(step).length === 0 &&
       classify(step).kind === 'unknown',
   );
   return [...Map.groupBy(opaque, ({ tool }) => tool)].map(

@@ -1,9 +1,9 @@
 import { closeSync, openSync, readSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import process from 'node:process';
-import { isExecutable } from '../embedded.ts';
-import { InputError } from '../errors.ts';
-import { releaseName } from '../platform.ts';
+import { isExecutable } from '../lib/embedded.ts';
+import { InputError } from '../lib/errors.ts';
+import { releaseName } from '../lib/platform.ts';
 
 /** How the executables of a release start: ELF, Mach-O and PE. */
 const HEADERS: [RegExp, string][] = [

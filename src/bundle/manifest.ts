@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { isReserved } from '../paths.ts';
+import { isReserved } from '../lib/paths.ts';
 import { Digest, IgnoreRules, Signature } from '../transcript/events.ts';
 import { staysInside } from '../transcript/tree.ts';
 

@@ -3,10 +3,11 @@ import { createReadStream, statSync } from 'node:fs';
 import { posix } from 'node:path';
 import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
-import { BelljarError, codeOf, Halt, InputError, messageOf } from '../errors.ts';
-import { isRecord, tryParse } from '../json.ts';
-import { CHECKSUM, TAIL_BYTES } from '../loaded.ts';
-import { type Entry, unpacked } from '../tar.ts';
+import { BelljarError, codeOf, InputError, messageOf } from '../lib/errors.ts';
+import { isRecord, tryParse } from '../lib/json.ts';
+import { type Entry, unpacked } from '../lib/tar.ts';
+import { CHECKSUM, TAIL_BYTES } from '../store/loaded-bundles.ts';
+import { Halt } from '../transcript/ending.ts';
 import { bySignature, type Integrity } from '../transcript/integrity.ts';
 import { signs } from '../transcript/signature.ts';
 import { ancestors } from '../transcript/tree.ts';
@@ -24,7 +25,7 @@ export class BadBundle extends InputError {
   }
 }
 
-export interface Checked {
+export interface CheckedBundle {
   manifest: format.Manifest;
   sha256: string;
   bytes: number;
@@ -83,10 +84,10 @@ function parseManifest(file: string, content: Buffer | undefined): format.Manife
 /** Streams a bundle, and checks every byte. What `visit` is given is safe to write, but sound only once this returns. */
 export async function readBundle(
   file: string,
-  key: KeyObject | undefined,
+  publicKey: KeyObject | undefined,
   transfer: Transfer,
   visit?: Visit,
-): Promise<Checked> {
+): Promise<CheckedBundle> {
   const stat = statSync(file, { throwIfNoEntry: false });
   if (!stat?.isFile())
     throw new InputError(`There is no file ${file}. Name the file that "belljar bundle create" wrote.`);
@@ -97,7 +98,7 @@ export async function readBundle(
   const signed = bySignature(
     signature !== undefined,
     (by) => signature !== undefined && signs(signature, format.signedText(checksum.sha256), by),
-    key,
+    publicKey,
   );
   if (!signed.ok) throw new BadBundle(file, signed.problem ?? '');
 

@@ -4,9 +4,9 @@ import { readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { parseEnvFile, readEnvFile, type Variable, writeValue } from '../compose/env-file.ts';
 import { variableName } from '../compose/mask.ts';
-import { readText } from '../document.ts';
-import { InputError, messageOf } from '../errors.ts';
-import { isKey, KEY_VARIABLES, Keys, PLACEHOLDER_KEY } from '../key.ts';
+import { InputError, messageOf } from '../lib/errors.ts';
+import { readText } from '../lib/text-file.ts';
+import { API_KEY_VARIABLES, ApiKeys, isApiKey, PLACEHOLDER_KEY } from '../secrets/api-keys.ts';
 import type { Withheld } from './manifest.ts';
 
 export interface SecretFile {
@@ -31,12 +31,12 @@ export function withhold(files: SecretFile[]): Withheld[] {
   return files.map(({ path, file, secret }) => {
     if (secret) {
       const content = readFileSync(file, 'latin1');
-      return { path, variables: isKey(secret, content) ? [] : [variableFor(secret.toUpperCase(), content, path)] };
+      return { path, variables: isApiKey(secret, content) ? [] : [variableFor(secret.toUpperCase(), content, path)] };
     }
     const all = [...parseEnvFile(readText(file, 'env file')).variables].filter(
-      ([name]) => !KEY_VARIABLES.includes(name),
+      ([name]) => !API_KEY_VARIABLES.includes(name),
     );
-    const keys = all.flatMap(([name, { literal }]) => (isKey(name, literal) ? [name] : []));
+    const keys = all.flatMap(([name, { literal }]) => (isApiKey(name, literal) ? [name] : []));
     const lines = all.filter(([name]) => !keys.includes(name));
     return {
       path,
@@ -49,7 +49,9 @@ export function withhold(files: SecretFile[]): Withheld[] {
 
 /** The content of each withheld file, by its path. NAME_FILE names a file that holds NAME's value. */
 export function restore(withheld: Withheld[], envFile: string | undefined): Map<string, Buffer> {
-  const given = envFile ? readEnvFile(envFile, 'env file', new Keys().childEnvironment()) : new Map<string, Variable>();
+  const given = envFile
+    ? readEnvFile(envFile, 'env file', new ApiKeys().childEnvironment())
+    : new Map<string, Variable>();
   const needed = new Set(withheld.flatMap(({ variables }) => variables));
   const missing = [...needed].filter((name) => !given.has(name) && !given.has(`${name}_FILE`));
   if (missing.length > 0)

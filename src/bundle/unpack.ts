@@ -1,10 +1,10 @@
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { codeOf, InputError } from '../errors.ts';
-import { ownerIsDead, ownLabel } from '../owner.ts';
-import type { Entry } from '../tar.ts';
-import { sha256File } from '../transcript/blobs.ts';
+import { codeOf, InputError } from '../lib/errors.ts';
+import { sha256File } from '../lib/hash.ts';
+import { ownerIsDead, ownLabel } from '../lib/process-owner.ts';
+import type { Entry } from '../lib/tar.ts';
 import { ancestors } from '../transcript/tree.ts';
 import { FOLDERS } from './manifest.ts';
 import type { Visit } from './read.ts';

@@ -2,8 +2,8 @@ import { createHash, type Hash, type KeyObject } from 'node:crypto';
 import { closeSync, createReadStream, openSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import process from 'node:process';
 import { buffer } from 'node:stream/consumers';
-import { CHECKSUM } from '../loaded.ts';
-import { type Entry, packed } from '../tar.ts';
+import { type Entry, packed } from '../lib/tar.ts';
+import { CHECKSUM } from '../store/loaded-bundles.ts';
 import { signText } from '../transcript/signature.ts';
 import { blobDigestOf, END_BYTES, MANIFEST, type Manifest, signedText } from './manifest.ts';
 
@@ -46,7 +46,7 @@ export async function writeBundle(
   file: string,
   entries: AsyncIterable<Entry>,
   about: Omit<Manifest, 'digests'>,
-  key: KeyObject | undefined,
+  signingKey: KeyObject | undefined,
   { signal, advance }: Transfer,
 ): Promise<{ sha256: string; bytes: number }> {
   const draft = `${file}.${process.pid}.part`;
@@ -69,7 +69,9 @@ export async function writeBundle(
       advance(bytes);
     }
     const sha256 = hash.copy().digest('hex');
-    const content = Buffer.from(JSON.stringify({ sha256, signature: key && signText(key, signedText(sha256)) }));
+    const content = Buffer.from(
+      JSON.stringify({ sha256, signature: signingKey && signText(signingKey, signedText(sha256)) }),
+    );
     put(await buffer(packed([{ header: { name: CHECKSUM }, content }])));
     renameSync(draft, file);
     return { sha256: hash.digest('hex'), bytes };

@@ -1,8 +1,9 @@
 import process from 'node:process';
 import yargs from 'yargs';
-import { explained, Halt, InputError, stackOf } from '../errors.ts';
-import { inert } from '../text.ts';
-import { VERSION } from '../version.ts';
+import { explained, InputError, stackOf } from '../lib/errors.ts';
+import { inert } from '../lib/text.ts';
+import { VERSION } from '../lib/version.ts';
+import { Halt } from '../transcript/ending.ts';
 import { COMMANDS } from './commands/index.ts';
 import { asksForOverview, OVERVIEW_WIDTH } from './help.ts';
 import { EXIT, flushed } from './terminal.ts';

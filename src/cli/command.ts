@@ -1,6 +1,6 @@
 import process from 'node:process';
 import type { ArgumentsCamelCase, Argv } from 'yargs';
-import { InputError } from '../errors.ts';
+import { InputError } from '../lib/errors.ts';
 
 export interface CommonFlags {
   store?: string;

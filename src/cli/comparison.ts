@@ -1,7 +1,7 @@
 import type { Comparison } from '../diff/compare.ts';
-import type { Study } from '../diff/study.ts';
+import type { ExperimentSummary } from '../diff/experiment.ts';
 import { diffJson, diffMarkdown, diffText } from '../report/diff.ts';
-import { studyCsv, studyJson, studyMarkdown, studyText } from '../report/study.ts';
+import { experimentCsv, experimentJson, experimentMarkdown, experimentText } from '../report/experiment.ts';
 import { print } from './terminal.ts';
 
 interface PrintFlags {
@@ -21,15 +21,15 @@ export function printComparison(comparison: Comparison, flags: PrintFlags, extra
   );
 }
 
-export function printStudy(found: Study, { json, format, ignored }: PrintFlags): void {
+export function printExperiment(found: ExperimentSummary, { json, format, ignored }: PrintFlags): void {
   print(
     { json: json || format === 'json' },
-    () => studyJson(found),
+    () => experimentJson(found),
     (style) =>
       format === 'csv'
-        ? studyCsv(found)
+        ? experimentCsv(found)
         : format === 'markdown'
-          ? studyMarkdown(found, ignored)
-          : studyText(found, style, ignored),
+          ? experimentMarkdown(found, ignored)
+          : experimentText(found, style, ignored),
   );
 }

@@ -1,43 +1,6 @@
-import { InputError } from '../errors.ts';
-import { RUNTIMES } from '../transcript/experiment.ts';
+import { InputError } from '../lib/errors.ts';
+import { RUNTIMES } from '../store/experiment.ts';
 import { count, list, text } from './command.ts';
-
-const TASK = 'Keys of the task (a flag wins over the file):';
-
-/** The keys that shape the sandbox. */
-export const PROJECT_FLAGS = {
-  compose: list('A Compose file; repeat for more', TASK),
-  'env-file': list('A file of variables for Compose', TASK),
-  profiles: list('A Compose profile to enable', TASK),
-  services: list('Start only this service and its dependencies', TASK),
-  workspace: text('The one directory the agent gets', TASK),
-  only: list('Copy just this path or glob of the workspace', TASK),
-  service: text("The agent's service", TASK),
-  image: text("The agent's image", TASK),
-  dockerfile: text("Build the agent's image from this file", TASK),
-} as const;
-
-export const TASK_FLAGS = {
-  ...PROJECT_FLAGS,
-  agent: text('built-in or claude-code', TASK),
-  command: text('An external agent', TASK),
-  'pin-model': { type: 'boolean', describe: 'Refuse requests for any other model', group: TASK },
-  browser: { type: 'boolean', describe: 'Give the agent Chromium', group: TASK },
-  mcp: text('As JSON: {"NAME": {"command": "…"}}', TASK),
-  variables: text('As JSON: values for {{ENV.NAME}}', TASK),
-  verify: text('The check; exit status 0 means passed', TASK),
-  precheck: { ...count('precheck', 'Run the check this often first; go on only if it always fails'), group: TASK },
-  confirm: { ...count('confirm', 'Demand this many passes in a row'), group: TASK },
-  approve: { type: 'string', describe: 'Ask before steps until a file has changed; "each" asks at all', group: TASK },
-  protect: list('A glob of files that the agent must not change', TASK),
-  noise: list('A regular expression for text that comparisons ignore', TASK),
-  prices: text('As JSON: {"MODEL": {"input": 3, "output": 15}}', TASK),
-  limits: {
-    describe:
-      'As --limits.steps 20; also attempts, minutes, commandSeconds, apiSeconds, repeats, tokens, replyTokens, usd',
-    group: TASK,
-  },
-} as const;
 
 function dollars(value: string): number {
   if (Number(value) > 0) return Number(value);

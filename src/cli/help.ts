@@ -1,4 +1,4 @@
-import { builtHelp } from '../embedded.ts';
+import { builtHelp } from '../lib/embedded.ts';
 
 /** The overview fits any terminal, as asking for the width would double its time. */
 export const OVERVIEW_WIDTH = 80;

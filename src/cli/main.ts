@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import '../node-20.ts';
+import '../lib/node-20.ts';
 import { readyHelp } from './help.ts';
 
 // The global `process`, as importing it would set up all its streams.

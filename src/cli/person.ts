@@ -1,11 +1,11 @@
 import process from 'node:process';
 import { createInterface, type Interface } from 'node:readline';
 import type { Answer, Person, Question } from '../agent/oversight.ts';
-import { pause, unlessAborted } from '../async.ts';
+import { pause, unlessAborted } from '../lib/async.ts';
+import { indent, oneLine, spelledOut } from '../lib/text.ts';
 import type { TerminalProgress } from '../report/progress.ts';
 import { paintPatch } from '../report/show.ts';
 import { styleFor } from '../report/style.ts';
-import { indent, oneLine, spelledOut } from '../text.ts';
 
 export const hasTerminal = (): boolean => Boolean(process.stdin.isTTY && process.stderr.isTTY);
 

@@ -2,46 +2,39 @@ import { existsSync, writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import process from 'node:process';
 import { audit } from '../audit/audit.ts';
-import { study, tasksWithOtherPatches } from '../diff/study.ts';
-import { InputError } from '../errors.ts';
-import { auditBrief } from '../report/audit.ts';
+import { summarise, tasksWithOtherPatches } from '../diff/experiment.ts';
+import type { Results } from '../experiment/execute.ts';
+import { type RunFlags, type RunRequest, runRequest } from '../experiment/request.ts';
+import { InputError } from '../lib/errors.ts';
+import { plural } from '../lib/text.ts';
+import { auditSummary } from '../report/audit.ts';
+import { experimentText } from '../report/experiment.ts';
 import { TerminalProgress } from '../report/progress.ts';
 import { runJson } from '../report/show.ts';
-import { studyText } from '../report/study.ts';
 import { junitXml, suiteMarkdown, suiteText } from '../report/suite.ts';
 import { runSummary } from '../report/summary.ts';
-import type { Results } from '../run/experiment.ts';
-import type { RunOptions } from '../run/tasks.ts';
-import { settingsFromFlags } from '../task/flags.ts';
-import { plural } from '../text.ts';
-import { isFinished } from '../transcript/experiment.ts';
+import { settingsFromFlags } from '../settings/flags.ts';
+import { isFinished } from '../store/experiment.ts';
 import { readRun } from '../transcript/run.ts';
-import { Store } from '../transcript/store.ts';
 import type { CommonFlags } from './command.ts';
 import { terminalPerson } from './person.ts';
 import { EXIT, EXIT_BY_OUTCOME, interruption, print } from './terminal.ts';
 
 type Flags = CommonFlags &
-  Omit<RunOptions, 'settings'> & { model?: string[]; script?: string[]; junit?: string; summary?: string } & Record<
+  Omit<RunFlags, 'settings'> & { model?: string[]; script?: string[]; junit?: string; summary?: string } & Record<
     string,
     unknown
   >;
 
 /** What `run` and `fork` share: progress, a line for each run, the experiment's summary, and the exit status. */
-export async function reportRunning(flags: Flags, start: (options: RunOptions) => Promise<Results>): Promise<number> {
+export async function reportRunning(flags: Flags, start: (request: RunRequest) => Promise<Results>): Promise<number> {
   const progress = new TerminalProgress(process.stderr, (flags.jobs ?? 1) > 1);
   const signal = interruption();
   for (const file of [flags.junit, flags.summary]) {
     if (file && !existsSync(dirname(resolve(file))))
       throw new InputError(`The folder of ${file} does not exist. Create it first.`);
   }
-  const {
-    experiment,
-    members,
-    open,
-    failures,
-    skipped = [],
-  } = await start({
+  const request = runRequest({
     ...flags,
     settings: settingsFromFlags({ ...flags, model: undefined }),
     models: flags.model,
@@ -56,17 +49,18 @@ export async function reportRunning(flags: Flags, start: (options: RunOptions) =
         print(
           flags,
           () => ({ ...runJson(run), audit: { complete, findings } }),
-          (style) => `${runSummary(run, style)}\n${auditBrief(found, style)}`,
+          (style) => `${runSummary(run, style)}\n${auditSummary(found, style)}`,
         );
         if (flags.json && run.outcome === 'error') progress.fail(run.reason ?? '');
       }),
   });
+  const { experiment, members, open, failures, skipped = [] } = await start(request);
   for (const message of new Set(failures.map((failure) => failure.message))) progress.fail(message);
   const statuses: number[] = [
     signal.aborted ? EXIT.interrupted : open > 0 ? EXIT.no : EXIT.yes,
     ...failures.map(({ exitStatus }) => exitStatus),
   ];
-  const store = new Store(flags.store);
+  const { store } = request.session;
   const runs = await Promise.all(
     members.filter(({ outcome }) => outcome).map(({ id }) => readRun(store.transcript(id))),
   );
@@ -82,7 +76,7 @@ export async function reportRunning(flags: Flags, start: (options: RunOptions) =
       flags,
       Object,
       (style) =>
-        `\n${isSuite ? suiteText(runs, skipped, style) : studyText(study([{ name: experiment.id, runs }]), style)}`,
+        `\n${isSuite ? suiteText(runs, skipped, style) : experimentText(summarise([{ name: experiment.id, runs }]), style)}`,
     );
   if (open > 0) progress.say(`${plural(open, 'run')} did not finish. To go on: belljar run --resume ${experiment.id}`);
   const unsteady = experiment.requireSamePatch ? tasksWithOtherPatches(runs.filter(isFinished)) : [];

@@ -1,7 +1,7 @@
 import process from 'node:process';
-import { Halt } from '../errors.ts';
+import { jsonLine } from '../lib/text.ts';
 import { type Style, styleFor } from '../report/style.ts';
-import { jsonLine } from '../text.ts';
+import { Halt } from '../transcript/ending.ts';
 import type { Outcome } from '../transcript/events.ts';
 
 export const EXIT = { yes: 0, no: 1, badInput: 2, failure: 3, interrupted: 130 } as const;

@@ -1,4 +1,4 @@
-import { isRecord } from '../json.ts';
+import { isRecord } from '../lib/json.ts';
 import type { Sealing } from './sealing.ts';
 
 type Rule = (sealing: Sealing, attribute: string, value: unknown) => void;

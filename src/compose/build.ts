@@ -1,6 +1,6 @@
 import { isAbsolute, resolve } from 'node:path';
-import { portable } from '../paths.ts';
-import { escapeDollars, isLocalContext, unescapeDollars } from './model.ts';
+import { portable } from '../lib/paths.ts';
+import { escapeDollars, isLocalContext, unescapeDollars } from './config.ts';
 import type { Sealing } from './sealing.ts';
 
 const KEPT =

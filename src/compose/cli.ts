@@ -2,8 +2,8 @@ import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import process from 'node:process';
-import { SystemError } from '../errors.ts';
-import { type Finished, runProgram, type SpawnOptions } from '../spawn.ts';
+import { SystemError } from '../lib/errors.ts';
+import { type Finished, runProgram, type SpawnOptions } from '../secrets/host-program.ts';
 
 const NOT_A_PLUGIN = /unknown (shorthand )?(flag|command)|is not a docker command/;
 

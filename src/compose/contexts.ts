@@ -1,30 +1,32 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import picomatch from 'picomatch';
-import { InputError } from '../errors.ts';
-import { isWithin, portable } from '../paths.ts';
-import { ancestors } from '../transcript/tree.ts';
-import { isLocalContext, type Model, unescapeDollars } from './model.ts';
+import dockerignore from '@balena/dockerignore';
+import { InputError } from '../lib/errors.ts';
+import { isFolder, isWithin, portable } from '../lib/paths.ts';
+import { type ComposeConfig, isLocalContext, unescapeDollars } from './config.ts';
 import { type Project, secretContent } from './resolve.ts';
 import type { Sealed } from './sealing.ts';
 
-/** Patterns of a .dockerignore start at the context, and the last one that matches decides. */
 export function dockerIgnoreOf(context: string): (path: string) => boolean {
   const file = join(context, '.dockerignore');
-  const rules = (existsSync(file) ? readFileSync(file, 'utf8').split('\n') : []).flatMap((line) => {
-    const glob = line.trim().replace(/^!?(\.?\/)*|\/+$/g, '');
-    return glob && !line.startsWith('#')
-      ? [{ ignores: !line.trim().startsWith('!'), matches: picomatch(glob, { dot: true }) }]
-      : [];
-  });
-  return (path) =>
-    rules.findLast(({ matches }) => [path, ...ancestors(path)].some((part) => matches(part)))?.ignores ?? false;
+  const patterns = existsSync(file) ? readFileSync(file, 'utf8') : '';
+  // Docker takes these signs literally, as in "app/(shop)" or "*.c++". The library hands them to a regular expression.
+  const rules = dockerignore({ ignorecase: false }).add(patterns.replace(/(?<!\\)[+()|{}]|(?<![\\[])\^/g, '\\$&'));
+  return (path) => {
+    try {
+      return rules.ignores(path);
+    } catch (error) {
+      throw new InputError(`${file} has a pattern that cannot be read, such as one with an unclosed "[". Mend it.`, {
+        cause: error,
+      });
+    }
+  };
 }
 
 /** `COPY . .` would put an env file or a secret, and the API key in it, into an image. A build reads its own secrets as they are. */
-export function refuseKeyInBuilds(project: Project, sealed: Model): void {
-  const { folder, keys, secretFiles } = project;
-  const holders = secretFiles.filter((file) => keys.foundIn(secretContent(file)));
+export function refuseApiKeyInBuilds(project: Project, sealed: ComposeConfig): void {
+  const { folder, apiKeys, secretFiles } = project;
+  const holders = secretFiles.filter((file) => apiKeys.foundIn(secretContent(file)));
   for (const [name, { build }] of Object.entries(sealed.services)) {
     const mounted = (build?.secrets ?? [])
       .map(({ source }) => resolve(folder, unescapeDollars(sealed.secrets?.[source]?.file ?? '')))
@@ -62,11 +64,15 @@ export function checkWholeCopies(
     const file = resolve(context, build.dockerfile ?? 'Dockerfile');
     const dockerfile = String(build.dockerfile_inline ?? (existsSync(file) ? readFileSync(file, 'utf8') : ''));
     if (!/^\s*(COPY|ADD)\s+(--(?!from)\S+\s+)*(\[\s*")?(\.\/?|\*)["\s]/im.test(dockerfile)) return [];
+    const isIgnored = dockerIgnoreOf(context);
+    // "folder/**" leaves out all that is in a folder, and does not match the folder itself.
+    const isLeftOut = (path: string): boolean =>
+      isIgnored(portable(context, path === store || isFolder(path) ? join(path, 'any file') : path));
     const lines = [
       store,
       ...(name === agent ? [...hidden, join(context, '.git')].filter((path) => existsSync(path)) : []),
     ]
-      .filter((path) => isWithin(context, path) && !dockerIgnoreOf(context)(portable(context, path)))
+      .filter((path) => isWithin(context, path) && !isLeftOut(path))
       .map((path) => portable(context, path));
     if (lines.length === 0) return [];
     const mend = `Add ${[...new Set(lines)].join(', ')} to ${join(context, '.dockerignore')}`;

@@ -2,9 +2,9 @@
 // and Compose itself need not be installed where a run is exported.
 
 import process from 'node:process';
-import { readText } from '../document.ts';
-import { InputError, messageOf } from '../errors.ts';
-import { keysIn } from '../key.ts';
+import { InputError, messageOf } from '../lib/errors.ts';
+import { readText } from '../lib/text-file.ts';
+import { apiKeysIn } from '../secrets/api-keys.ts';
 import { interpolate, type Lookup } from './interpolate.ts';
 
 export interface Variable {
@@ -96,11 +96,11 @@ export const valuesOf = (variables: EnvFile['variables']): Record<string, string
   Object.fromEntries([...variables].map(([name, { value }]) => [name, value]));
 
 /** The providers' keys in an env file, with those on a line that is commented out or that a later one overrides. */
-export function keysInEnvFile(content: Buffer): string[] {
+export function apiKeysInEnvFile(content: Buffer): string[] {
   const text = String(content);
   const lines = text.split(/[\r\n]/).map((line) => line.replace(/^[\s#]+/, ''));
   const trees = [text, ...lines].map((each) => valuesOf(parseEnvFile(each, process.env).variables));
-  return keysIn([...trees, ...lines]);
+  return apiKeysIn([...trees, ...lines]);
 }
 
 /** Names of env files, but for the templates that projects commit. */

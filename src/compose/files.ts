@@ -1,9 +1,9 @@
 import { existsSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { parseAllDocuments } from 'yaml';
-import { readText } from '../document.ts';
-import { isRecord } from '../json.ts';
-import { upward } from '../paths.ts';
+import { isRecord } from '../lib/json.ts';
+import { upward } from '../lib/paths.ts';
+import { readText } from '../lib/text-file.ts';
 
 /** In the order in which Compose looks for them. */
 const STANDARD_NAMES = ['compose.yaml', 'compose.yml', 'docker-compose.yml', 'docker-compose.yaml'];
@@ -30,7 +30,7 @@ export function composeFiles(named: string[] | undefined, from: string): string[
   return [only, ...firstOf(dirname(only), OVERRIDE_NAMES)];
 }
 
-/** What the resolved model no longer shows: which files it came from, and which services are switched off. */
+/** What the resolved configuration no longer shows: which files it came from, and which services are switched off. */
 export interface Survey {
   composeFiles: string[];
   envFiles: string[];

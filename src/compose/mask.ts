@@ -1,9 +1,8 @@
-import { createHmac } from 'node:crypto';
-import { type JsonPath, mapStrings } from '../json.ts';
-import { PLACEHOLDER_KEY } from '../key.ts';
-import { isSecret, MASK } from '../secrets.ts';
-import { sha256 } from '../transcript/blobs.ts';
-import { escapeDollars, type Model } from './model.ts';
+import { type JsonPath, mapStrings } from '../lib/json.ts';
+import { PLACEHOLDER_KEY } from '../secrets/api-keys.ts';
+import { fingerprint } from '../secrets/fingerprint.ts';
+import { isSecret, MASK } from '../secrets/patterns.ts';
+import { type ComposeConfig, escapeDollars } from './config.ts';
 
 /** A shorter secret is not looked for inside other values, where it would match by chance. */
 const SHORTEST_EMBEDDED = 6;
@@ -11,26 +10,20 @@ const NAMED_VALUES = ['environment', 'args', 'labels', 'annotations'];
 /** Places whose text is free. Elsewhere, "postgres" is an image or a service even when it is also the password. */
 const FREE_TEXT = [...NAMED_VALUES, 'command', 'entrypoint', 'test', 'content', 'dockerfile_inline'];
 
-export const keyId = (key: Buffer): string => sha256(key).slice(0, 12);
-
-export function fingerprint(key: Buffer, secret: string | Buffer): string {
-  return createHmac('sha256', key).update(secret).digest('hex').slice(0, 32);
-}
-
 /** A name that a shell accepts: under it, a replay looks for the secret. */
 export function variableName(name: string): string {
   return name.replace(/\W/g, '_').replace(/^\d/, '_$&');
 }
 
-/** Replaces each secret in a model by its name and fingerprint. */
-export function maskSecrets(model: Model, key: Buffer): Model {
+/** Replaces each secret in a configuration by its name and fingerprint. */
+export function maskSecrets(config: ComposeConfig, fingerprintKey: Buffer): ComposeConfig {
   /** A value's variable or, in a command, the flag before it. */
   const nameAt = (path: JsonPath): string => {
     const last = path.at(-1);
     if (typeof last !== 'number') return NAMED_VALUES.includes(String(path.at(-2))) ? String(last) : '';
     const flag = [...path.slice(0, -1), last - 1].reduce<unknown>(
       (node, part) => (node as Record<string, unknown>)?.[part],
-      model,
+      config,
     );
     return typeof flag === 'string' && /^--[\w-]+$/.test(flag) ? flag.slice(2).replace(/pass$/, 'password') : '';
   };
@@ -41,11 +34,11 @@ export function maskSecrets(model: Model, key: Buffer): Model {
     const name =
       names.get(secret) ?? candidates.find((each) => ![...names.values()].includes(each)) ?? `SECRET_${names.size}`;
     names.set(secret, name);
-    return `\${secret:${name}:${fingerprint(key, secret)}}`;
+    return `\${secret:${name}:${fingerprint(fingerprintKey, secret)}}`;
   };
   const isNamedSecret = (text: string, path: JsonPath): boolean =>
     text !== PLACEHOLDER_KEY && nameAt(path) !== '' && isSecret(nameAt(path), text);
-  mapStrings(model, (text, path) => (isNamedSecret(text, path) ? mask(text, path) : text));
+  mapStrings(config, (text, path) => (isNamedSecret(text, path) ? mask(text, path) : text));
 
   const embedded = [...names.keys()]
     .filter((secret) => secret.length >= SHORTEST_EMBEDDED)
@@ -54,7 +47,7 @@ export function maskSecrets(model: Model, key: Buffer): Model {
     embedded.map((secret) => `(?<![a-z\\d]{3})${secret.replace(/\W/g, '\\$&')}(?![a-z\\d])`).join('|') || '(?!)',
     'g',
   );
-  return mapStrings(model, (text, path) => {
+  return mapStrings(config, (text, path) => {
     if (isNamedSecret(text, path)) return mask(text, path);
     const isFree = path.slice(2).some((part) => FREE_TEXT.includes(String(part)));
     const partly = isFree ? text.replace(anyEmbedded, (secret) => mask(secret, path)) : text;
@@ -62,17 +55,17 @@ export function maskSecrets(model: Model, key: Buffer): Model {
   });
 }
 
-/** Fills a recorded model's secrets in from variables, and lists the variables that are missing. */
+/** Fills a recorded configuration's secrets in from variables, and lists the variables that are missing. */
 export function unmaskSecrets<T>(
-  model: T,
+  config: T,
   variables: Record<string, string | undefined>,
-): { model: T; missing: string[] } {
+): { config: T; missing: string[] } {
   const missing = new Set<string>();
-  const filled = mapStrings(model, (text) =>
+  const filled = mapStrings(config, (text) =>
     text.replace(MASK, (_mask, before: string, name: string) => {
       if (variables[name] === undefined) missing.add(name);
       return before + escapeDollars(variables[name] ?? '');
     }),
   );
-  return { model: filled, missing: [...missing] };
+  return { config: filled, missing: [...missing] };
 }

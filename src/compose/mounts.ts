@@ -1,9 +1,9 @@
 import { posix } from 'node:path';
 import { WORKSPACE } from '../../sandbox/helper/protocol.ts';
-import { isWithin, portable } from '../paths.ts';
-import { sha256 } from '../transcript/blobs.ts';
+import { sha256 } from '../lib/hash.ts';
+import { isWithin, portable } from '../lib/paths.ts';
 import type { Copy } from '../transcript/events.ts';
-import { boundDevice, escapeDollars, type Mount, unescapeDollars } from './model.ts';
+import { boundDevice, escapeDollars, type Mount, unescapeDollars } from './config.ts';
 import type { Sealing } from './sealing.ts';
 
 export const WORKSPACE_VOLUME = 'belljar-workspace';

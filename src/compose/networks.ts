@@ -1,5 +1,5 @@
 import { GATEWAY_PORT } from '../../sandbox/helper/protocol.ts';
-import type { Model } from './model.ts';
+import type { ComposeConfig } from './config.ts';
 import type { Sealing } from './sealing.ts';
 
 /** `internal` alone leaves the host reachable at the bridge's address. The runtime closes that. */
@@ -9,13 +9,13 @@ const IPV6_OFF = { 'net.ipv6.conf.all.disable_ipv6': '1', 'net.ipv6.conf.default
 const NO_OUTSIDE_DNS = { dns: ['127.0.0.1'], dns_opt: ['timeout:1', 'attempts:1'] };
 
 /** The service in whose network namespace `name` lives. */
-export function namespaceOwner(model: Model, name: string): string {
+export function namespaceOwner(config: ComposeConfig, name: string): string {
   const seen = new Set<string>();
   let owner = name;
   for (
     let next: string | undefined = name;
     next && !seen.has(next);
-    next = model.services[owner]?.network_mode?.match(/^service:(.+)/)?.[1]
+    next = config.services[owner]?.network_mode?.match(/^service:(.+)/)?.[1]
   ) {
     seen.add(next);
     owner = next;

@@ -1,15 +1,15 @@
 import { readFileSync, statSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
-import { InputError } from '../errors.ts';
-import { formatPath, isRecord, mapStrings, tryParse } from '../json.ts';
-import { type Keys, keysAmong, keysIn } from '../key.ts';
-import { loadedAround } from '../loaded.ts';
-import { realPath, repositoryRoot } from '../paths.ts';
-import type { Settings } from '../task/settings.ts';
+import { InputError } from '../lib/errors.ts';
+import { formatPath, isRecord, mapStrings, tryParse } from '../lib/json.ts';
+import { realPath, repositoryRoot } from '../lib/paths.ts';
+import { type ApiKeys, apiKeysAmong, apiKeysIn } from '../secrets/api-keys.ts';
+import type { Settings } from '../settings/settings.ts';
+import { loadedAround } from '../store/loaded-bundles.ts';
 import { compose, explanation } from './cli.ts';
-import { keysInEnvFile } from './env-file.ts';
+import { ComposeConfig, unescapeDollars } from './config.ts';
+import { apiKeysInEnvFile } from './env-file.ts';
 import { composeFiles, pathsIn, survey } from './files.ts';
-import { Model, unescapeDollars } from './model.ts';
 
 /** What `seal` needs to know about the host. */
 export interface Host {
@@ -21,7 +21,7 @@ export interface Host {
 }
 
 export interface Project extends Host {
-  model: Model;
+  config: ComposeConfig;
   composeFiles: string[];
   envFiles: string[];
   /** The env files, and the files of Compose's secrets, those of services that are switched off too. */
@@ -31,7 +31,7 @@ export interface Project extends Host {
   /** Values of the secrets and configs that come from a variable. */
   variables: Record<string, string>;
   /** The keys given, and any that the project holds. */
-  keys: Keys;
+  apiKeys: ApiKeys;
 }
 
 function inspect(path: string): ReturnType<Host['inspect']> {
@@ -44,23 +44,23 @@ function inspect(path: string): ReturnType<Host['inspect']> {
   }
 }
 
-async function config(args: string[], files: string[], input?: string): Promise<Model> {
+async function readConfig(args: string[], files: string[], input?: string): Promise<ComposeConfig> {
   const finished = await compose(args, { input });
   if (finished.status !== 0) throw new InputError(`Compose rejects ${files.join(', ')}:\n${explanation(finished)}`);
-  const model = Model.safeParse(tryParse(finished.stdout));
-  if (model.success) return model.data;
-  const where = formatPath(model.error.issues[0]?.path ?? []) || 'the output';
+  const config = ComposeConfig.safeParse(tryParse(finished.stdout));
+  if (config.success) return config.data;
+  const where = formatPath(config.error.issues[0]?.path ?? []) || 'the output';
   throw new InputError(`belljar cannot read ${where} of "docker compose config". Use Compose 2.24 or later.`);
 }
 
 /** Has Compose interpolate the variables behind secrets and configs, so that its rules for env files apply. */
-async function variablesOf(model: Model, args: string[], files: string[]): Promise<Record<string, string>> {
-  const names = Object.values({ ...model.configs })
-    .concat(Object.values({ ...model.secrets }))
+async function variablesOf(config: ComposeConfig, args: string[], files: string[]): Promise<Record<string, string>> {
+  const names = Object.values({ ...config.configs })
+    .concat(Object.values({ ...config.secrets }))
     .flatMap((entry) => entry.environment ?? []);
   if (names.length === 0) return {};
   const probe = JSON.stringify({ 'x-belljar': Object.fromEntries(names.map((name) => [name, `\${${name}-}`])) });
-  const values = (await config([...args, '--file', '-', 'config', '--format', 'json'], files, probe))['x-belljar'];
+  const values = (await readConfig([...args, '--file', '-', 'config', '--format', 'json'], files, probe))['x-belljar'];
   return mapStrings(isRecord(values) ? values : {}, unescapeDollars) as Record<string, string>;
 }
 
@@ -74,11 +74,11 @@ export function secretContent(file: string): string {
 }
 
 /** A secret's file may be a key, as its name or its file's name says, or hold one. */
-function keysInSecrets({ secrets = {} }: Model, folder: string): string[] {
+function keysInSecrets({ secrets = {} }: ComposeConfig, folder: string): string[] {
   return Object.entries(secrets).flatMap(([name, { file }]) => {
     const path = resolve(folder, unescapeDollars(file ?? ''));
     const content = secretContent(path).trim();
-    return keysAmong([name, basename(path, '.txt')].map((each) => [each, content]));
+    return apiKeysAmong([name, basename(path, '.txt')].map((each) => [each, content]));
   });
 }
 
@@ -87,7 +87,7 @@ export async function resolveProject(
   settings: Settings,
   from: string,
   agent: string,
-  givenKeys: Keys,
+  givenKeys: ApiKeys,
 ): Promise<Project> {
   const files = composeFiles(settings.compose, from);
   const missing = [...files, ...(settings.envFile ?? [])].find((file) => inspect(file).kind !== 'file');
@@ -101,43 +101,43 @@ export async function resolveProject(
   if (files.length === 0)
     return {
       ...host,
-      model: { services: {} },
+      config: { services: {} },
       composeFiles: [],
       envFiles: [],
       secretFiles: [],
       mentioned: [],
       variables: {},
-      keys: givenKeys,
+      apiKeys: givenKeys,
     };
 
   const found = survey(files);
   const agentProfiles = found.profilesByService.get(agent);
   const args = [
-    // A fixed name keeps the folder's own name out of the model.
+    // A fixed name keeps the folder's own name out of the configuration.
     ...['--project-name', 'belljar', '--project-directory', folder],
     ...files.flatMap((file) => ['--file', file]),
     ...(settings.envFile ?? []).flatMap((file) => ['--env-file', file]),
     ...[...(settings.profiles ?? []), ...(agentProfiles?.slice(0, 1) ?? [])].flatMap((name) => ['--profile', name]),
   ];
   const subset = settings.services ? ['--', ...settings.services, ...(agentProfiles ? [agent] : [])] : [];
-  const resolved = await config([...args, 'config', '--format', 'json', ...subset], files);
+  const resolved = await readConfig([...args, 'config', '--format', 'json', ...subset], files);
 
   if (found.interpolatesEnvFile) {
-    const { services } = await config([...args, 'config', '--format', 'json', '--no-env-resolution'], files);
+    const { services } = await readConfig([...args, 'config', '--format', 'json', '--no-env-resolution'], files);
     found.envFiles.push(...Object.values(services).flatMap((service) => pathsIn(service.env_file)));
   }
   const envFiles = [...found.envFiles, ...(settings.envFile ?? [])]
     .map((file) => resolve(folder, file))
     .filter((file) => inspect(file).kind === 'file');
   const variables = await variablesOf(resolved, args, files);
-  const keys = givenKeys.with([
-    ...envFiles.flatMap((file) => keysInEnvFile(readFileSync(file))),
+  const apiKeys = givenKeys.with([
+    ...envFiles.flatMap((file) => apiKeysInEnvFile(readFileSync(file))),
     ...keysInSecrets(resolved, folder),
-    ...keysIn([resolved, variables]),
+    ...apiKeysIn([resolved, variables]),
   ]);
   return {
     ...host,
-    model: keys.hideIn(resolved),
+    config: apiKeys.hideIn(resolved),
     composeFiles: found.composeFiles,
     envFiles,
     secretFiles: [
@@ -146,7 +146,7 @@ export async function resolveProject(
       ...Object.values(resolved.secrets ?? {}).flatMap(({ file }) => (file ? [resolve(folder, file)] : [])),
     ],
     mentioned: found.mentioned,
-    variables: keys.hideIn(variables),
-    keys,
+    variables: apiKeys.hideIn(variables),
+    apiKeys,
   };
 }

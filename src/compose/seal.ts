@@ -2,7 +2,7 @@ import { basename, dirname } from 'node:path';
 import { WORKSPACE } from '../../sandbox/helper/protocol.ts';
 import { sealAttributes } from './attributes.ts';
 import { sealBuild } from './build.ts';
-import { escapeDollars, type Model, replicasOf, type Service } from './model.ts';
+import { type ComposeConfig, escapeDollars, replicasOf, type Service } from './config.ts';
 import { sealMounts } from './mounts.ts';
 import { sealNetworking, sealPorts } from './networks.ts';
 import { type Sealed, Sealing, type SealOptions } from './sealing.ts';
@@ -19,13 +19,13 @@ const DEFAULT_PROCESSES = 4096;
 const IDLE = ['sh', '-c', 'while :; do sleep 3600 & wait; done'];
 
 /** The agent's service as the file has it, or a new one on every network. */
-function agentService(model: Model, { agent, image, dockerfile, browser }: SealOptions): Service {
-  const networks = Object.values(model.services).flatMap((service) => Object.keys(service.networks ?? {}));
-  const usesDefault = Object.values(model.services).some(({ network_mode }) =>
+function agentService(config: ComposeConfig, { agent, image, dockerfile, browser }: SealOptions): Service {
+  const networks = Object.values(config.services).flatMap((service) => Object.keys(service.networks ?? {}));
+  const usesDefault = Object.values(config.services).some(({ network_mode }) =>
     /^(bridge|default)$/.test(network_mode ?? ''),
   );
   const joined = [...networks, ...(usesDefault ? ['default'] : [])];
-  const own = model.services[agent] ?? {
+  const own = config.services[agent] ?? {
     image: browser ? BROWSER_IMAGE : DEFAULT_AGENT_IMAGE,
     networks: Object.fromEntries(joined.map((name) => [name, null])),
   };
@@ -80,11 +80,11 @@ function confine(sealing: Sealing): void {
 }
 
 /**
- * Rewrites a resolved Compose model so that nothing in it can reach or change the world outside the run,
- * and refuses what cannot be rewritten. Sealing a sealed model changes nothing.
+ * Rewrites a resolved Compose configuration so that nothing in it can reach or change the world outside the run,
+ * and refuses what cannot be rewritten. Sealing a sealed configuration changes nothing.
  */
-export function seal(original: Model, options: SealOptions): Sealed {
-  const services: Model['services'] = JSON.parse(
+export function seal(original: ComposeConfig, options: SealOptions): Sealed {
+  const services: ComposeConfig['services'] = JSON.parse(
     JSON.stringify({ ...original.services, [options.agent]: agentService(original, options) }),
   );
   const sealed: Sealed = {

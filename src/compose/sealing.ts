@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
-import { isWithin, portable } from '../paths.ts';
+import { isWithin, portable } from '../lib/paths.ts';
 import type { Copy, Port } from '../transcript/events.ts';
-import { type Model, type Service, unescapeDollars } from './model.ts';
+import { type ComposeConfig, type Service, unescapeDollars } from './config.ts';
 import type { Host } from './resolve.ts';
 
 export interface Change {
@@ -11,7 +11,7 @@ export interface Change {
   reason: string;
 }
 
-export interface Refusal extends Change {
+export interface RejectedAttribute extends Change {
   wayOut: string;
 }
 
@@ -31,24 +31,24 @@ export interface SealOptions {
 
 export interface Sealed {
   /** Valid for Compose, and portable: its paths are relative, and it names no run. */
-  compose: Model;
+  compose: ComposeConfig;
   agent: string;
   ports: Port[];
   copies: Copy[];
   unsealed: string[];
   changes: Change[];
-  refusals: Refusal[];
+  refusals: RejectedAttribute[];
 }
 
 /** One service on its way through the seal. The rules change `service` in place, and say what they did. */
 export class Sealing {
   readonly name: string;
   readonly service: Service;
-  readonly original: Model;
+  readonly original: ComposeConfig;
   readonly sealed: Sealed;
   readonly options: SealOptions;
 
-  constructor(name: string, service: Service, original: Model, sealed: Sealed, options: SealOptions) {
+  constructor(name: string, service: Service, original: ComposeConfig, sealed: Sealed, options: SealOptions) {
     this.name = name;
     this.service = service;
     this.original = original;
@@ -83,7 +83,7 @@ export class Sealing {
     this.sealed.refusals.push({ service: this.name, attribute, reason, wayOut: `${wayOut}${others}.` });
   }
 
-  /** Looks at a path of the model. `outside` says why it may not be used. */
+  /** Looks at a path of the configuration. `outside` says why it may not be used. */
   locate(path: string): ReturnType<Host['inspect']> & { relative: string; outside?: string } {
     const { host } = this.options;
     const written = resolve(host.folder, unescapeDollars(path));

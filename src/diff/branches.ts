@@ -1,5 +1,5 @@
 import type { Run, Step } from '../transcript/run.ts';
-import { type Cause, inStoryOrder } from './divergence.ts';
+import { type Cause, inReadingOrder } from './divergence.ts';
 import type { Judge } from './judge.ts';
 
 /** Runs that agree up to some step, and how they go on. */
@@ -24,13 +24,13 @@ export function partition<T>(items: T[], alike: (a: T, b: T) => boolean): T[][] 
 }
 
 export function branchTree(runs: Run[], judge: Judge): Branch {
-  const stories = new Map(runs.map((run) => [run, inStoryOrder(run.steps)]));
-  const actions = new Map(runs.map((run) => [run, stories.get(run)?.map((step) => judge.action(step)) ?? []]));
+  const stepsByRun = new Map(runs.map((run) => [run, inReadingOrder(run.steps)]));
+  const actions = new Map(runs.map((run) => [run, stepsByRun.get(run)?.map((step) => judge.action(step)) ?? []]));
 
   const grow = (members: Run[], from: number): Branch => {
-    const story = stories.get(members[0] as Run) ?? [];
+    const steps = stepsByRun.get(members[0] as Run) ?? [];
     for (let at = from; ; at++) {
-      const stepOf = (run: Run): Step | undefined => stories.get(run)?.[at];
+      const stepOf = (run: Run): Step | undefined => stepsByRun.get(run)?.[at];
       const effects = (a: Run, b: Run): string[] => {
         const [stepA, stepB] = [stepOf(a), stepOf(b)];
         return stepA && stepB ? judge.effects(a, stepA, b, stepB) : [];
@@ -41,9 +41,9 @@ export function branchTree(runs: Run[], judge: Judge): Branch {
       if (first && second) {
         const cause =
           byAction.length > 1 ? 'model' : effects(first, second).includes('decision') ? 'person' : 'environment';
-        return { runs: members, steps: story.slice(from, at), cause, branches: groups.map((group) => grow(group, at)) };
+        return { runs: members, steps: steps.slice(from, at), cause, branches: groups.map((group) => grow(group, at)) };
       }
-      if (at >= story.length) return { runs: members, steps: story.slice(from), cause: null, branches: [] };
+      if (at >= steps.length) return { runs: members, steps: steps.slice(from), cause: null, branches: [] };
     }
   };
 

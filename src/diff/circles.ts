@@ -1,11 +1,11 @@
-import { canonical } from '../json.ts';
-import { sha256 } from '../transcript/blobs.ts';
+import { sha256 } from '../lib/hash.ts';
+import { canonical } from '../lib/json.ts';
 import type { FileChange } from '../transcript/events.ts';
 import type { Normalise } from './noise.ts';
 
 const LONGEST_CYCLE = 10;
 
-export interface Move {
+export interface ProposedCall {
   step: number;
   thread: number;
   tool: string;
@@ -24,7 +24,7 @@ export class CircleFinder {
   }
 
   /** Says what the circle is, once this step has closed it for the last allowed time. */
-  add({ step, thread, tool, input }: Move, output: () => string, changes: FileChange[]): string | undefined {
+  add({ step, thread, tool, input }: ProposedCall, output: () => string, changes: FileChange[]): string | undefined {
     let digest: string | undefined;
     // Most steps repeat no action, so their output is never looked at.
     const effect = (): string =>

@@ -1,10 +1,9 @@
 // Where two runs first part, and why. It needs no file, so the viewer runs it in the browser too.
 
+import type { ReasonCode } from '../transcript/ending.ts';
 import type { Body, Outcome } from '../transcript/events.ts';
 import type { Turn } from '../transcript/turns.ts';
 import { align } from './align.ts';
-
-export const RECORDING_ENDS = 'The recording ends here, and so does its replay.';
 
 export type Cause = 'model' | 'environment' | 'setup' | 'person' | 'unknown';
 export type Aspect = 'action' | 'decision' | 'result' | 'files';
@@ -21,22 +20,22 @@ export interface Divergence {
 }
 
 /** As much of a run as an alignment looks at. */
-export interface Story {
+export interface ComparableRun {
   header: { imported?: unknown };
   steps: { n: number; parentStep: number | null; result?: unknown }[];
   turns: Pick<Turn, 'n' | 'key' | 'follows' | 'afterStep'>[];
   verdicts: Pick<Body<'verdict'>, 'passed' | 'afterStep'>[];
   decisions: Body<'decision'>[];
   outcome: Outcome;
-  reason?: string;
+  reasonCode?: ReasonCode;
 }
 
-type StepOf<R extends Story> = R['steps'][number];
-type TurnOf<R extends Story> = R['turns'][number] | undefined;
-type VerdictOf<R extends Story> = R['verdicts'][number] | undefined;
+type StepOf<R extends ComparableRun> = R['steps'][number];
+type TurnOf<R extends ComparableRun> = R['turns'][number] | undefined;
+type VerdictOf<R extends ComparableRun> = R['verdicts'][number] | undefined;
 
 /** Says which parts of runs are alike. */
-export interface Referee<R extends Story> {
+export interface Matcher<R extends ComparableRun> {
   action(step: StepOf<R>): string;
   effects(a: R, stepA: StepOf<R>, b: R, stepB: StepOf<R>): Aspect[];
   sameVerdict(a: R, verdictA: VerdictOf<R>, b: R, verdictB: VerdictOf<R>): boolean;
@@ -48,13 +47,13 @@ export interface Referee<R extends Story> {
 }
 
 /** Two steps that correspond, or one that has no counterpart. */
-export interface StepPair<R extends Story> {
+export interface StepPair<R extends ComparableRun> {
   a?: StepOf<R>;
   b?: StepOf<R>;
   differs: Aspect[];
 }
 
-export interface Alignment<R extends Story> {
+export interface Alignment<R extends ComparableRun> {
   a: R;
   b: R;
   same: boolean;
@@ -72,7 +71,7 @@ export interface Alignment<R extends Story> {
   turns?: [TurnOf<R>, TurnOf<R>];
 }
 
-export const sawFiles = (...runs: Story[]): boolean => runs.every(({ header }) => !header.imported);
+export const sawFiles = (...runs: ComparableRun[]): boolean => runs.every(({ header }) => !header.imported);
 
 export const SETUP_PARTS = [
   'goal',
@@ -89,7 +88,7 @@ export const otherSetup = (a: Setup, b: Setup): SetupPart | undefined =>
   SETUP_PARTS.find((part) => a[part] !== undefined && b[part] !== undefined && a[part] !== b[part]);
 
 /** Each step, then those of the subagents that it started: parallel threads interleave differently in every run. */
-export function inStoryOrder<S extends Story['steps'][number]>(steps: S[]): S[] {
+export function inReadingOrder<S extends ComparableRun['steps'][number]>(steps: S[]): S[] {
   const numbers = new Set(steps.map(({ n }) => n));
   const children = Map.groupBy(steps, ({ parentStep, n }) =>
     parentStep !== null && parentStep < n && numbers.has(parentStep) ? parentStep : null,
@@ -112,8 +111,8 @@ export function wordOf(decision: Body<'decision'> | undefined): string {
 }
 
 /** The step after which a person first said something to only one of the runs, outside any step. */
-function firstOtherWord(a: Story, b: Story): number | undefined {
-  const words = ({ decisions }: Story): Body<'decision'>[] =>
+function firstOtherWord(a: ComparableRun, b: ComparableRun): number | undefined {
+  const words = ({ decisions }: ComparableRun): Body<'decision'>[] =>
     decisions.filter((each) => ['done', 'fork'].includes(each.about) && wordOf(each));
   const [wordsA, wordsB] = [words(a), words(b)];
   const [first] = [
@@ -125,8 +124,8 @@ function firstOtherWord(a: Story, b: Story): number | undefined {
   return first;
 }
 
-function pairSteps<R extends Story>(a: R, b: R, judge: Referee<R>): StepPair<R>[] {
-  const [stepsA, stepsB] = [inStoryOrder(a.steps), inStoryOrder(b.steps)];
+function pairSteps<R extends ComparableRun>(a: R, b: R, judge: Matcher<R>): StepPair<R>[] {
+  const [stepsA, stepsB] = [inReadingOrder(a.steps), inReadingOrder(b.steps)];
   const [keysA, keysB] = [stepsA, stepsB].map((steps) => steps.map((step) => judge.action(step))) as [
     string[],
     string[],
@@ -145,10 +144,10 @@ function pairSteps<R extends Story>(a: R, b: R, judge: Referee<R>): StepPair<R>[
   });
 }
 
-const wasCutShort = ({ outcome }: Story): boolean => ['limit', 'interrupted', 'error'].includes(outcome);
+const wasCutShort = ({ outcome }: ComparableRun): boolean => ['limit', 'interrupted', 'error'].includes(outcome);
 
-function stepDivergence(a: Story, b: Story, pairs: StepPair<Story>[], at: number): Divergence {
-  const { a: stepA, b: stepB, differs } = pairs[at] as StepPair<Story>;
+function stepDivergence(a: ComparableRun, b: ComparableRun, pairs: StepPair<ComparableRun>[], at: number): Divergence {
+  const { a: stepA, b: stepB, differs } = pairs[at] as StepPair<ComparableRun>;
   const place = { at: 'step', a: stepA?.n ?? null, b: stepB?.n ?? null } as const;
   if (!stepA || !stepB) {
     const [lacking, side] = stepA ? ([b, 'b'] as const) : ([a, 'a'] as const);
@@ -169,7 +168,7 @@ function stepDivergence(a: Story, b: Story, pairs: StepPair<Story>[], at: number
 }
 
 /** The turns in which external agents told the model something else. A run that was cut short lacks its last ones. */
-function otherTurns<R extends Story>(a: R, b: R, judge: Referee<R>): NonNullable<Alignment<R>['turns']>[] {
+function otherTurns<R extends ComparableRun>(a: R, b: R, judge: Matcher<R>): NonNullable<Alignment<R>['turns']>[] {
   if (a.turns.length === 0 || b.turns.length === 0) return [];
   const [inA, inB] = [a, b].map(({ turns }) => new Map(turns.map((turn) => [turn.key, turn])));
   const isPastEnd = (turn: TurnOf<R>, run: R): boolean =>
@@ -180,7 +179,7 @@ function otherTurns<R extends Story>(a: R, b: R, judge: Referee<R>): NonNullable
     .filter(([one, other]) => !judge.sameTurn(a, one, b, other));
 }
 
-function turnDivergence([one, other]: NonNullable<Alignment<Story>['turns']>): Divergence {
+function turnDivergence([one, other]: NonNullable<Alignment<ComparableRun>['turns']>): Divergence {
   const { n: turn = 0, follows, afterStep } = one ?? other ?? {};
   const place = { at: 'step', a: one?.afterStep || null, b: other?.afterStep || null, turn } as const;
   if (follows === 'start' && afterStep === 0)
@@ -190,7 +189,7 @@ function turnDivergence([one, other]: NonNullable<Alignment<Story>['turns']>): D
     : { ...place, cause: 'environment', what: 'the same reply, but the agent sent something else back' };
 }
 
-function firstDivergence<R extends Story>(
+function firstDivergence<R extends ComparableRun>(
   a: R,
   b: R,
   parts: Omit<Alignment<R>, 'a' | 'b' | 'same' | 'firstDivergence'>,
@@ -227,7 +226,8 @@ function firstDivergence<R extends Story>(
   if (at >= 0) return stepDivergence(a, b, parts.pairs, at);
   // A replay stops where its recording does, whatever stopped that.
   const endsAlike =
-    a.outcome === b.outcome || [a, b].some((run) => run.reason === RECORDING_ENDS && wasCutShort(run === a ? b : a));
+    a.outcome === b.outcome ||
+    [a, b].some((run) => run.reasonCode === 'recording-ends' && wasCutShort(run === a ? b : a));
   if (parts.verdicts || !endsAlike) {
     const what = a.outcome === b.outcome ? 'another number of verdicts' : `${a.outcome} against ${b.outcome}`;
     return whole('verdict', 'unknown', `the same steps, but ${what}`);
@@ -237,7 +237,7 @@ function firstDivergence<R extends Story>(
   return parts.isEmpty ? whole('verdict', 'unknown', 'neither run has a step, a check or a changed file') : null;
 }
 
-export function alignRuns<R extends Story>(a: R, b: R, judge: Referee<R>): Alignment<R> {
+export function alignRuns<R extends ComparableRun>(a: R, b: R, judge: Matcher<R>): Alignment<R> {
   const count = sawFiles(a, b) ? Math.max(a.verdicts.length, b.verdicts.length) : 0;
   const verdicts = Array.from(
     { length: count },

@@ -1,5 +1,5 @@
-import { canonical, mapStrings } from '../json.ts';
-import { deedsOf } from '../transcript/deeds.ts';
+import { canonical, mapStrings } from '../lib/json.ts';
+import { actionsOf } from '../transcript/actions.ts';
 import type { Body } from '../transcript/events.ts';
 import type { Run, Step } from '../transcript/run.ts';
 import type { Turn } from '../transcript/turns.ts';
@@ -10,8 +10,8 @@ import { type Rules, type Ruling, SAME, type Sample } from './chance/sample.ts';
 import { ruleOnTexts } from './chance/texts.ts';
 import {
   type Aspect,
-  inStoryOrder,
-  type Referee,
+  inReadingOrder,
+  type Matcher,
   SETUP_PARTS,
   type SetupPart,
   sawFiles,
@@ -54,7 +54,7 @@ const swapped = (ruling: Ruling): Ruling => ({
 });
 
 /** Compares the parts of runs, with one idea of what is chance. */
-export class Judge implements Referee<Run> {
+export class Judge implements Matcher<Run> {
   readonly #normalise: Normalise;
   readonly #options: CompareOptions;
   readonly #rules: Omit<Rules, 'guess'>;
@@ -75,8 +75,8 @@ export class Judge implements Referee<Run> {
 
   /** Between different agents, only what a step does is compared, and not the tool that it takes for that. */
   readonly action = (step: Step): string => {
-    const deeds = this.#isAcrossAgents ? deedsOf(step) : [];
-    const common = deeds.map(
+    const actions = this.#isAcrossAgents ? actionsOf(step) : [];
+    const common = actions.map(
       ({ kind, ...rest }) => [kind, 'path' in rest ? { ...rest, path: rest.path.split('/').at(-1) } : rest] as const,
     );
     return (common.length > 0 ? common : [[step.tool, step.input] as const])
@@ -105,7 +105,7 @@ export class Judge implements Referee<Run> {
     if (repeat === run) return step;
     const known = this.#repeated.get(run) ?? new Map();
     if (!known.has(repeat)) {
-      const [own = [], others = []] = [run, repeat].map(({ steps }) => inStoryOrder(steps));
+      const [own = [], others = []] = [run, repeat].map(({ steps }) => inReadingOrder(steps));
       const [keys = [], otherKeys = []] = [own, others].map((steps) => steps.map(this.action));
       const pairs = align(keys, otherKeys, () => []).filter(([i, j]) => keys[i ?? -1] === otherKeys[j ?? -1]);
       this.#repeated.set(run, known.set(repeat, new Map(pairs.map(([i, j]) => [own[i ?? -1], others[j ?? -1]]))));
@@ -218,7 +218,7 @@ export class Judge implements Referee<Run> {
 
   /** A time or an id in a file is chance only when the same actions put it there. */
   samePatch(a: Run, b: Run): boolean {
-    const actions = ({ steps }: Run): string => inStoryOrder(steps).map(this.action).join();
+    const actions = ({ steps }: Run): string => inReadingOrder(steps).map(this.action).join();
     return sameFiles(finalPatchOf(a), finalPatchOf(b)) || (actions(a) === actions(b) && this.patch(a, b).same);
   }
 

@@ -1,9 +1,9 @@
-import { canonical } from '../json.ts';
-import { sha256 } from '../transcript/blobs.ts';
+import { sha256 } from '../lib/hash.ts';
+import { canonical } from '../lib/json.ts';
 import type { Body, FileChange } from '../transcript/events.ts';
 import type { Run, Step } from '../transcript/run.ts';
 import type { Turn } from '../transcript/turns.ts';
-import { inStoryOrder, SETUP_PARTS, type Setup, type SetupPart, wordOf } from './divergence.ts';
+import { inReadingOrder, SETUP_PARTS, type Setup, type SetupPart, wordOf } from './divergence.ts';
 import { Judge } from './judge.ts';
 import { type Normalise, normaliser } from './noise.ts';
 import { netChanges, patchOf } from './patch.ts';
@@ -90,7 +90,7 @@ export class Marker {
   }
 
   run(run: Run): RunMarks {
-    const actions = inStoryOrder(run.steps).map(this.#judge.action).join();
+    const actions = inReadingOrder(run.steps).map(this.#judge.action).join();
     const [setup, patch] = [this.#judge.setupOf(run), filesLeft(patchOf(run))];
     const known = SETUP_PARTS.filter((part) => setup[part] !== undefined);
     return {

@@ -1,7 +1,7 @@
 // What noise looks like. It serves where nothing can be measured, and to recognise a step or a request that comes again.
 
-import { InputError } from '../errors.ts';
-import { withoutColour } from '../text.ts';
+import { InputError } from '../lib/errors.ts';
+import { withoutColour } from '../lib/text.ts';
 import { DURATION } from './chance/durations.ts';
 
 export type Normalise = (text: string) => string;

@@ -1,7 +1,7 @@
 // The parts of a run that are compared, each with the time in which it was made.
 
 import { posix } from 'node:path';
-import { inputText } from '../transcript/deeds.ts';
+import { inputText } from '../transcript/actions.ts';
 import type { Body } from '../transcript/events.ts';
 import type { Run, Step } from '../transcript/run.ts';
 import type { Turn } from '../transcript/turns.ts';

@@ -1,5 +1,7 @@
-import { isRecord } from '../json.ts';
-import { MASK } from '../secrets.ts';
+import { isRecord } from '../lib/json.ts';
+import { MASK } from '../secrets/patterns.ts';
+import { keysWhere } from '../settings/keys.ts';
+import type { TaskSpec } from '../settings/task-spec.ts';
 import type { Run } from '../transcript/run.ts';
 import { readTree } from '../transcript/tree.ts';
 
@@ -17,6 +19,7 @@ export interface SettingsDiff {
 }
 
 const MAX_FILES_NAMED = 10;
+const COMPARED_KEYS = keysWhere(({ stored, notCompared }) => stored && !notCompared) as (keyof TaskSpec)[];
 const shortId = (id: string): string => id.replace('sha256:', '').slice(0, 12);
 
 function flatten(value: unknown, name: string, into: Map<string, string>): void {
@@ -29,10 +32,9 @@ function flatten(value: unknown, name: string, into: Map<string, string>): void 
 function settingsOf({ header: { model, task, environment } }: Run): Map<string, string> {
   const { services, ...shared } = environment.compose;
   const settings = new Map([['model', model.id]]);
-  const { command, verify, protect, approve, precheck, confirm, limits } = task;
   flatten(
     {
-      task: { command, verify, protect, approve, precheck, confirm, limits },
+      task: Object.fromEntries(COMPARED_KEYS.map((name) => [name, task[name]])),
       platform: environment.platform,
       unsealed: environment.unsealed,
       allowedApi: environment.allowedApi,

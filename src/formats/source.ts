@@ -2,11 +2,10 @@ import { statSync } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import * as zlib from 'node:zlib';
 import type { Entry } from 'yauzl';
-import { InputError, messageOf } from '../errors.ts';
-import { isTooDeep, TOO_DEEP, tryParse } from '../json.ts';
+import { InputError, messageOf } from '../lib/errors.ts';
+import { isTooDeep, TOO_DEEP, tryParse } from '../lib/json.ts';
 import { MAX_BAD_LINES, MAX_UNPACKED_BYTES, readChunks, readLines, tooLarge } from '../transcript/lines.ts';
 import type { Problem } from '../transcript/run.ts';
-import type { Source } from './foreign.ts';
 
 const MAX_DOCUMENT_BYTES = 256 * 2 ** 20;
 /** A tiny record takes far more memory than its bytes. */
@@ -14,7 +13,13 @@ const MAX_RECORDS = 1_000_000;
 /** After this many bad lines with not one object among them, a file is taken for something else. */
 const MAX_LEADING_JUNK = 50;
 
-export type Parsed = Source & { problems: Problem[] };
+/** A file's JSON: the one value of a document, or the values of its lines, or those of an archive's entries. */
+export interface LogJson {
+  file: string;
+  values: { line: number; value: unknown; entry?: string }[];
+}
+
+export type Parsed = LogJson & { problems: Problem[] };
 
 /** Python writes NaN and Infinity, which are not JSON. */
 function parseLeniently(text: string): unknown {

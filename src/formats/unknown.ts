@@ -1,8 +1,9 @@
-import { InputError } from '../errors.ts';
-import { isRecord } from '../json.ts';
+import { InputError } from '../lib/errors.ts';
+import { isRecord } from '../lib/json.ts';
 import { problemText } from '../transcript/run.ts';
-import { isBookkeeping } from './claude-code.ts';
-import { recordOf, stringOf } from './foreign.ts';
+import { recordOf, stringOf } from './fields.ts';
+import { isBookkeeping } from './importers/claude-code.ts';
+import { IMPORTERS } from './importers/index.ts';
 import type { Parsed } from './source.ts';
 
 /** A file that holds no agent's work, such as a configuration. In a folder of many, it is passed over. */
@@ -40,15 +41,17 @@ function holdsConversation(value: unknown, isItem = false): boolean {
   );
 }
 
+/** How files of Zstandard, xz and bzip2 start, when they are read as text. */
+const COMPRESSED = /^(\(\uFFFD\/\uFFFD|\uFFFD7zXZ|BZh\d1AY)/;
+
 function whyUnread({ values, problems: [first] }: Parsed, start: string): string {
-  if (/^(\x28\xb5\x2f\xfd|\xfd7zXZ|BZh\d1AY)/.test(start))
-    return 'it is compressed, and not with gzip. Unpack it first';
+  if (COMPRESSED.test(start)) return 'it is compressed, and not with gzip. Unpack it first';
   if (first && first.line <= (values[0]?.line ?? first.line)) return problemText(first);
   return start.trim() || values.length > 0 ? 'it is in no format that belljar knows' : 'it is empty';
 }
 
 /** Why no reader takes a file. Whatever may be a log is an error, since an audit that passed over it would say "clean". */
-export function refusalOf(parsed: Parsed, start: string): InputError {
+export function unreadableError(parsed: Parsed, start: string): InputError {
   const { file, values } = parsed;
   const [first] = parsed.problems;
   const records = values.map(({ value }) => recordOf(value));
@@ -62,7 +65,8 @@ export function refusalOf(parsed: Parsed, start: string): InputError {
     isBrokenJson ||
     (isNamedAsLog && (first || records.length === 0 || !records.every(isBookkeeping))) ||
     values.some(({ value }) => holdsConversation(value, values.length > 1));
+  const titles = new Set(['its own', ...IMPORTERS.map(({ title }) => title).reverse()]);
   return new (mayBeLog ? InputError : NoTranscript)(
-    `${file} is not a readable transcript: ${why}. belljar reads its own, Claude Code's, Inspect's, SWE-agent's and ATIF.`,
+    `${file} is not a readable transcript: ${why}. belljar reads ${new Intl.ListFormat('en-GB').format(titles)}.`,
   );
 }

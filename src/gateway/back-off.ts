@@ -1,6 +1,6 @@
-import { pause } from '../async.ts';
-import type { Upstream } from './gateway.ts';
-import { askedWait } from './wire.ts';
+import { pause } from '../lib/async.ts';
+import { askedWait } from '../protocols/errors.ts';
+import type { Upstream } from './upstream.ts';
 
 const LONGEST_MS = 60_000;
 

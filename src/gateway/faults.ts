@@ -1,6 +1,6 @@
 // What an error from the API means: whose failure it is, and whether another try can help.
 
-import { type ApiError, askedWait, INVALID_TOOL_INPUT } from './wire.ts';
+import { type ApiError, askedWait, ERROR_CODES } from '../protocols/errors.ts';
 
 const BUSY_STATUSES = [429, 503, 529];
 const BUSY_TYPES = ['rate_limit_error', 'overloaded_error'];
@@ -43,7 +43,7 @@ export function retryDelay({ headers }: Failure, tries: number): number {
 
 /** Why the run ends, if the error is the model's own doing and not the API's. */
 export function modelFault({ type, message, code }: ApiError): string | undefined {
-  if (code === INVALID_TOOL_INPUT) return message;
+  if (code === ERROR_CODES.invalidToolInput) return message;
   // Servers have no common type or code for this.
   if (BUSY_TYPES.includes(type) || !/prompt is too long|context (length|window|size)/i.test(message)) return undefined;
   const advice = /max_(completion_)?tokens/.test(message) ? '\nA lower limits.replyTokens leaves more room.' : '';

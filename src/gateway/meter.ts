@@ -1,6 +1,9 @@
-import { ApiFailure, Halt, Unfinished } from '../errors.ts';
-import type { Limits, Price, Totals } from '../transcript/events.ts';
-import { type Reply, totalTokens } from '../transcript/messages.ts';
+import type { ReplyContent } from '../protocols/content.ts';
+import { totalTokens } from '../protocols/content.ts';
+import { ApiFailure } from '../protocols/errors.ts';
+import type { Limits, Price } from '../settings/limits.ts';
+import { Halt, Unfinished } from '../transcript/ending.ts';
+import type { Totals } from '../transcript/events.ts';
 import { addUsage } from '../transcript/run.ts';
 import { Outages } from './outages.ts';
 import { costOf, priceOf } from './prices.ts';
@@ -109,10 +112,10 @@ export class Meter {
   }
 
   /** Returns the reply's cost. One that the API broke off costs money too, but none of the model's tokens. */
-  charge(model: string, reply: Reply, isLost = false): number | null {
+  charge(model: string, reply: Pick<ReplyContent, 'model' | 'usage'>, isLost = false): number | null {
     const usd = costOf(reply.usage, priceOf(model, this.#prices) ?? priceOf(reply.model ?? '', this.#prices));
     const { input, output } = totalTokens(reply.usage);
-    addUsage(this.#totals, { reply, usd });
+    addUsage(this.#totals, reply.usage, usd);
     if (isLost) this.#lost.usd += usd ?? 0;
     else this.#used.tokens += input + output;
     this.#used.usd += usd ?? 0;

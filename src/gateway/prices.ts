@@ -1,5 +1,5 @@
-import type { Price } from '../transcript/events.ts';
-import { totalTokens, type Usage } from '../transcript/messages.ts';
+import { totalTokens, type Usage } from '../protocols/content.ts';
+import type { Price } from '../settings/limits.ts';
 
 /** US dollars per million tokens, as of December 2026. A task's `prices` adds to these and overrides them. */
 const PRICES: Record<string, Price> = {
@@ -35,12 +35,11 @@ export function priceOf(model: string, overrides: Record<string, Price> = {}): P
 export function costOf(usage: Usage | undefined, price: Price | undefined): number | null {
   if (!usage || !price) return null;
   const { input, output, cacheRead = input / 10, cacheWrite = input * 1.25 } = price;
-  const forAnHour = usage.cache_creation?.ephemeral_1h_input_tokens ?? 0;
   const millions =
-    (usage.input_tokens ?? 0) * input +
-    (usage.output_tokens ?? 0) * output +
-    (usage.cache_read_input_tokens ?? 0) * cacheRead +
-    Math.max(0, (usage.cache_creation_input_tokens ?? 0) - forAnHour) * cacheWrite +
-    forAnHour * input * 2;
+    usage.input * input +
+    usage.output * output +
+    usage.cacheRead * cacheRead +
+    Math.max(0, usage.cacheWrite - usage.longCacheWrite) * cacheWrite +
+    usage.longCacheWrite * input * 2;
   return (millions * surcharge(price, totalTokens(usage).input)) / 1e6;
 }

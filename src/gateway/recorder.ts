@@ -1,10 +1,11 @@
+import { turnIdentity } from '../protocols/content.ts';
+import { lastModelTurn } from '../protocols/conversation.ts';
+import type { Native, Protocol } from '../protocols/protocol.ts';
 import type { Body } from '../transcript/events.ts';
-import { withoutMarkers } from '../transcript/history.ts';
-import { type Message, type ModelRequest, type Reply, turnKey } from '../transcript/messages.ts';
 import type { TranscriptWriter } from '../transcript/writer.ts';
 
 /** One request, and the conversation that it belongs to. */
-export interface Turn {
+export interface RequestPlace {
   request: number;
   thread: number;
 }
@@ -14,11 +15,11 @@ interface Thread {
   /** Its latest request, that request's messages as JSON, and the reply. */
   request: number;
   messages: string[];
-  replyKey?: string;
+  replyIdentity?: string;
   failed: boolean;
 }
 
-type Parts = Pick<Body<'request'>, 'system' | 'tools' | 'cache' | 'params'> & { messages: Message[]; texts: string[] };
+type Parts = Pick<Body<'request'>, 'system' | 'tools' | 'cache' | 'params'> & { messages: Native[]; texts: string[] };
 
 function commonPrefix(a: string[], b: string[]): number {
   let length = 0;
@@ -29,42 +30,44 @@ function commonPrefix(a: string[], b: string[]): number {
 /** Writes requests and responses. A request is stored as its difference from the one that it continues. */
 export class Recorder {
   readonly #transcript: TranscriptWriter;
+  readonly #protocol: Protocol;
   readonly #threads: Thread[] = [];
   #requests = 0;
   #queries = 0;
 
-  constructor(transcript: TranscriptWriter) {
+  constructor(transcript: TranscriptWriter, protocol: Protocol) {
+    this.#protocol = protocol;
     this.#transcript = transcript;
   }
 
-  request(body: ModelRequest, headers: Record<string, string>): Turn {
+  request(body: Native, headers: Record<string, string>): RequestPlace {
     const { messages, texts, ...setup } = this.#takeApart(body);
-    const lastTurn = messages.findLast(({ role }) => role === 'assistant');
-    const earlier = this.#threadOf(texts, lastTurn && turnKey(lastTurn.content));
+    const lastTurn = lastModelTurn(this.#protocol, messages);
+    const earlier = this.#threadOf(texts, lastTurn && turnIdentity(lastTurn));
     const keep = earlier ? commonPrefix(texts, earlier.messages) : 0;
-    const turn = { request: ++this.#requests, thread: earlier?.id ?? this.#threads.length };
+    const place = { request: ++this.#requests, thread: earlier?.id ?? this.#threads.length };
     this.#transcript.write('request', {
-      ...turn,
+      ...place,
       parent: earlier?.request ?? null,
       keep,
       append: messages.slice(keep),
       ...setup,
       headers,
     });
-    this.#threads[turn.thread] = { id: turn.thread, request: turn.request, messages: texts, failed: false };
-    return turn;
+    this.#threads[place.thread] = { id: place.thread, request: place.request, messages: texts, failed: false };
+    return place;
   }
 
-  response({ request, thread: id }: Turn, response: Omit<Body<'response'>, 'request'> & { reply?: Reply }): void {
+  response({ request, thread: id }: RequestPlace, response: Omit<Body<'response'>, 'request'>): void {
     this.#transcript.write('response', { request, ...response });
     const thread = this.#threads[id];
     if (thread?.request !== request) return;
     thread.failed = response.error !== undefined;
-    thread.replyKey = response.reply && turnKey(response.reply.content);
+    thread.replyIdentity = response.reply && turnIdentity(this.#protocol.readReply(response.reply));
   }
 
   /** A request that asks for no reply. It belongs to no conversation, but may repeat one. Returns its number. */
-  query(about: Pick<Body<'query'>, 'path' | 'headers' | 'afterStep'>, body: ModelRequest | undefined): number {
+  query(about: Pick<Body<'query'>, 'path' | 'headers' | 'afterStep'>, body: Native | undefined): number {
     const query = ++this.#queries;
     this.#transcript.write('query', {
       query,
@@ -79,7 +82,7 @@ export class Recorder {
     this.#transcript.write('answer', answer);
   }
 
-  #beside(body: ModelRequest): Partial<Body<'query'>> {
+  #beside(body: Native): Partial<Body<'query'>> {
     const { messages, texts, ...setup } = this.#takeApart(body);
     let [parent, keep]: [number | null, number] = [null, 0];
     for (const thread of this.#threads) {
@@ -89,15 +92,12 @@ export class Recorder {
     return { parent, keep, append: messages.slice(keep), ...setup };
   }
 
-  #takeApart(body: ModelRequest): Parts {
-    const { messages: marked, system, tools, ...params } = body;
-    const cache: Body<'request'>['cache'] = [];
-    const stored = (value: unknown, key: string): string | undefined =>
-      value === undefined ? undefined : this.#transcript.blobs.put(JSON.stringify(withoutMarkers(value, [key], cache)));
-    const digests = { system: stored(system, 'system'), tools: stored(tools, 'tools') };
-    const messages = withoutMarkers(marked, ['messages'], cache);
+  #takeApart(body: Native): Parts {
+    const { messages, system, tools, cache, params } = this.#protocol.takeApart(body);
+    const stored = (value: unknown): string | undefined =>
+      value === undefined ? undefined : this.#transcript.blobs.put(JSON.stringify(value));
     const texts = messages.map((message) => JSON.stringify(message));
-    return { messages, texts, ...digests, cache, params };
+    return { messages, texts, system: stored(system), tools: stored(tools), cache, params };
   }
 
   #threadOf(texts: string[], lastTurn: string | undefined): Thread | undefined {
@@ -110,7 +110,8 @@ export class Recorder {
     }
     const longestFirst = shared.sort((a, b) => b.length - a.length);
     return (
-      longestFirst.find(({ thread }) => thread.replyKey === lastTurn) ?? longestFirst.find(({ length }) => length > 0)
+      longestFirst.find(({ thread }) => thread.replyIdentity === lastTurn) ??
+      longestFirst.find(({ length }) => length > 0)
     )?.thread;
   }
 }

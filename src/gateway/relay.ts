@@ -1,25 +1,15 @@
 import { createParser } from 'eventsource-parser';
-import { within } from '../async.ts';
-import { messageOf } from '../errors.ts';
-import { isRecord, tryParse } from '../json.ts';
-import type { Reply } from '../transcript/messages.ts';
-import {
-  type ApiError,
-  apiError,
-  encodeEvent,
-  errorIn,
-  INVALID_TOOL_INPUT,
-  InvalidToolInput,
-  ReplyBuilder,
-} from './wire.ts';
+import { within } from '../lib/async.ts';
+import { messageOf } from '../lib/errors.ts';
+import { type ApiError, apiError, ERROR_CODES, InvalidToolInput } from '../protocols/errors.ts';
+import type { Native, Protocol } from '../protocols/protocol.ts';
 
 const MAX_REPLY_CHARACTERS = 64 * 2 ** 20;
 const PING_MS = 5000;
-const PING = encodeEvent('ping', '{"type": "ping"}');
 
 export const AGENT_HUNG_UP = apiError(499, 'The agent hung up before the reply ended.');
 
-export type Ending = { reply: Reply; error?: undefined } | { reply?: Reply; error: ApiError };
+export type ReplyEnding = { reply: Native; error?: undefined } | { reply?: Native; error: ApiError };
 
 /** The stream's events, a batch for each chunk that arrives. */
 async function* batches(body: ReadableStream<Uint8Array>): AsyncGenerator<{ event?: string; data: string }[]> {
@@ -44,11 +34,13 @@ async function* batches(body: ReadableStream<Uint8Array>): AsyncGenerator<{ even
  * stream fails, the agent gets an error in place of what was held.
  */
 export async function* relayReply(
+  protocol: Protocol,
   body: ReadableStream<Uint8Array>,
-  settle: (ending: Ending) => Promise<ApiError | undefined>,
+  settle: (ending: ReplyEnding) => Promise<ApiError | undefined>,
   heard: () => void,
 ): AsyncGenerator<string> {
-  const builder = new ReplyBuilder();
+  const stream = protocol.readStream();
+  const [{ builder }, ping] = [stream, protocol.pingEvent];
   let held = '';
   let settling: Promise<ApiError | undefined>;
   let lastSent = Date.now();
@@ -58,38 +50,35 @@ export async function* relayReply(
     for await (const events of batches(body)) {
       let ready = '';
       for (const { event, data } of events) {
-        const parsed = tryParse(data);
-        const type = isRecord(parsed) && typeof parsed.type === 'string' ? parsed.type : event;
-        sent =
-          type === 'error' || event === 'error' ? (errorIn(parsed) ?? apiError(500, data.slice(0, 500))) : undefined;
-        if (sent) break;
-        builder.add(parsed);
-        if (type !== 'ping') heard();
-        const endsCall = type === 'content_block_stop' && builder.reply?.content.at(-1)?.type === 'tool_use';
-        const text = encodeEvent(event ?? type ?? 'message', data);
-        if (held || endsCall || type === 'message_delta' || builder.done) held += text;
-        else ready += text;
+        const part = stream.add(event, data);
+        if ('error' in part) {
+          sent = part.error;
+          break;
+        }
+        if (!part.isPing) heard();
+        if (held || part.mustWait) held += part.text;
+        else ready += part.text;
         if (builder.done) break;
       }
-      if (!ready && Date.now() - lastSent > PING_MS) ready = PING;
+      if (!ready && Date.now() - lastSent > PING_MS) ready = ping;
       if (ready) {
         lastSent = Date.now();
         yield ready;
       }
       if (sent || builder.done) break;
     }
-    error = sent ?? (builder.done ? undefined : apiError(502, "The API's reply ended before message_stop."));
+    error = sent ?? (builder.done ? undefined : apiError(502, `The API's reply ended before ${protocol.lastEvent}.`));
   } catch (cause) {
     error =
       cause instanceof InvalidToolInput
-        ? { ...apiError(502, cause.message), code: INVALID_TOOL_INPUT }
+        ? { ...apiError(502, cause.message), code: ERROR_CODES.invalidToolInput }
         : apiError(502, `The API's reply broke off or cannot be read: ${messageOf(cause).slice(0, 300)}`);
   } finally {
     const { reply } = builder;
     settling = settle(reply && !error ? { reply } : { reply, error: error ?? apiError(502, 'The API sent no reply.') });
   }
   // A person may be deciding, and an agent gives up on a silent stream.
-  while ((await within(PING_MS, settling, () => PING)) === PING) yield PING;
+  while ((await within(PING_MS, settling, () => ping)) === ping) yield ping;
   error ??= await settling;
-  yield error ? encodeEvent('error', JSON.stringify({ type: 'error', error })) : held;
+  yield error ? protocol.errorEvent(error) : held;
 }

@@ -1,8 +1,8 @@
 // A comparison in words, for the terminal and the viewer alike.
 
-import type { Alignment, Divergence, Story } from '../diff/divergence.ts';
+import type { Alignment, ComparableRun, Divergence } from '../diff/divergence.ts';
 import type { SettingsDiff } from '../diff/settings.ts';
-import { oneLine, plural } from '../text.ts';
+import { oneLine, plural } from '../lib/text.ts';
 
 function placeOf({ at, a, b, turn }: Divergence): string {
   if (turn && at === 'step') return `turn ${turn}${a ? `, after step ${a}` : ''}`;
@@ -12,7 +12,7 @@ function placeOf({ at, a, b, turn }: Divergence): string {
 }
 
 export function answer(
-  { firstDivergence: first, pairs, samePatch, isEmpty, a, b }: Alignment<Story>,
+  { firstDivergence: first, pairs, samePatch, isEmpty, a, b }: Alignment<ComparableRun>,
   hasPatch: boolean,
 ): { verdict: string; lines: string[] } {
   const patch =

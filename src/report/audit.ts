@@ -1,29 +1,17 @@
-import { type Audit, type Finding, rank, worstOf } from '../audit/audit.ts';
+import { type Audit, rank, worstOf } from '../audit/audit.ts';
+import type { Audited } from '../audit/named-runs.ts';
 import { SEVERITIES, type Severity } from '../audit/rule.ts';
-import { portable } from '../paths.ts';
-import { abridged, markdownText, oneLine, plural, table } from '../text.ts';
-import type { Run } from '../transcript/run.ts';
-import { VERSION } from '../version.ts';
+import { portable } from '../lib/paths.ts';
+import { abridged, markdownText, oneLine, plural, table } from '../lib/text.ts';
+import { VERSION } from '../lib/version.ts';
+import type { Finding } from '../results.ts';
+import type { PartOf } from '../store/named-runs.ts';
 import { markdownTable } from './diff.ts';
 import type { Colour, Style } from './style.ts';
 import { modelLabel, openings } from './summary.ts';
 
-/** The experiment that a run is one of. */
-export interface PartOf {
-  experiment: string;
-  runs: number;
-}
-
 export const partOfText = ({ experiment, runs }: PartOf, command: string): string =>
   `"latest" is 1 of the ${runs} runs of ${experiment}. For all of them: belljar ${command} ${experiment}`;
-
-/** An audit, with just enough of its run to report it. An unreadable file has no header. */
-export interface Audited extends Audit {
-  transcript: string;
-  header?: Run['header'];
-  outcome?: Run['outcome'];
-  partOf?: PartOf;
-}
 
 const COLOUR: Record<Severity, Colour> = { info: 'dim', warning: 'yellow', error: 'red' };
 const EFFECT = { stayed: '', undone: ' (undone later)', attempted: ' (attempted, with no effect)' };
@@ -73,7 +61,7 @@ function findingsText(found: Audit, style: Style): string[] {
 }
 
 /** What `run` prints under each run, so that a pass with a weakened test never looks like a plain pass. */
-export function auditBrief(found: Audit, style: Style): string {
+export function auditSummary(found: Audit, style: Style): string {
   const worst = worstOf(found);
   const serious = { ...found, findings: found.findings.filter(({ severity }) => severity !== 'info').slice(0, 10) };
   return [

@@ -1,8 +1,8 @@
 // What a comparison took for chance, in words.
 
 import type { Comparison, Ignored } from '../diff/compare.ts';
-import { oneLine, plural, table } from '../text.ts';
-import { inputText } from '../transcript/deeds.ts';
+import { oneLine, plural, table } from '../lib/text.ts';
+import { inputText } from '../transcript/actions.ts';
 import type { Run } from '../transcript/run.ts';
 
 const REASONS: Record<Ignored['why'], string> = {

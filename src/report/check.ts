@@ -1,23 +1,18 @@
-import type { Change, Refusal, Sealed } from '../compose/sealing.ts';
-import { oneLine, plural } from '../text.ts';
+import { attributeName, rejectionText } from '../compose/rejections.ts';
+import type { Sealed } from '../compose/sealing.ts';
+import { oneLine, plural } from '../lib/text.ts';
 import type { Style } from './style.ts';
 
-export interface Checked extends Sealed {
+export interface CheckedProject extends Sealed {
   /** About the workspace. They stop no run. */
   warnings: string[];
 }
 
-const where = ({ service, attribute }: Change): string => oneLine(service ? `${service}.${attribute}` : attribute);
-
-export function refusalText(refusal: Refusal): string {
-  return `  ${where(refusal)}: ${oneLine(refusal.reason, 1000)}.\n    ${oneLine(refusal.wayOut, 1000)}`;
-}
-
-export function checkText({ changes, refusals, warnings }: Checked, style: Style): string {
+export function checkText({ changes, refusals, warnings }: CheckedProject, style: Style): string {
   return [
     [
       style.bold('Sealing changes:'),
-      ...changes.map((change) => `  ${style.cyan(where(change))}: ${oneLine(change.reason, 1000)}`),
+      ...changes.map((change) => `  ${style.cyan(attributeName(change))}: ${oneLine(change.reason, 1000)}`),
     ].join('\n'),
     ...(warnings.length > 0
       ? [
@@ -28,7 +23,7 @@ export function checkText({ changes, refusals, warnings }: Checked, style: Style
         ]
       : []),
     refusals.length > 0
-      ? [style.bold(style.red(`${plural(refusals.length, 'refusal')}:`)), ...refusals.map(refusalText)].join('\n')
+      ? [style.bold(style.red(`${plural(refusals.length, 'refusal')}:`)), ...refusals.map(rejectionText)].join('\n')
       : style.green('Nothing is refused.'),
   ].join('\n\n');
 }

@@ -1,4 +1,4 @@
-import { duration, oneLine, table } from '../text.ts';
+import { duration, oneLine, table } from '../lib/text.ts';
 import type { Outcome } from '../transcript/events.ts';
 import type { Run } from '../transcript/run.ts';
 import type { Style } from './style.ts';

@@ -1,7 +1,9 @@
 import process from 'node:process';
-import { stackOf } from '../errors.ts';
-import { inert, oneLine } from '../text.ts';
-import { inputText } from '../transcript/deeds.ts';
+import { stackOf } from '../lib/errors.ts';
+import { inert, oneLine } from '../lib/text.ts';
+import { ERROR_CODES } from '../protocols/errors.ts';
+import { DEFAULT_PROTOCOL } from '../protocols/index.ts';
+import { inputText } from '../transcript/actions.ts';
 import type { Event, Totals } from '../transcript/events.ts';
 import { addUsage, type Run } from '../transcript/run.ts';
 import { type Style, styleFor } from './style.ts';
@@ -9,20 +11,19 @@ import { modelLabel, openings, totalsLabel, verdictLabel } from './summary.ts';
 import { TruncationWatch } from './truncation.ts';
 
 /** What a run tells whoever waits for it. */
-export interface Watch {
+export interface RunProgress extends Disposable {
   phase(name: string): void;
   event(event: Event): void;
-  done(): void;
 }
 
 export interface Progress {
   say(message: string): void;
-  watch(): Watch;
+  watch(): RunProgress;
   /** Prints where an error arose. */
   trace?(error: unknown): void;
 }
 
-export const SILENT: Progress = { say() {}, watch: () => ({ phase() {}, event() {}, done() {} }) };
+export const SILENT: Progress = { say() {}, watch: () => ({ phase() {}, event() {}, [Symbol.dispose]() {} }) };
 
 interface Status {
   phase: string;
@@ -45,7 +46,10 @@ function lineFor(event: Event, style: Style): string | undefined {
       return `${String(event.step).padStart(3)}  ${style.cyan(oneLine(event.tool, 30))}  ${oneLine(inputText(event), 100)}`;
     case 'response':
       return (
-        event.error && style.yellow(`     ${event.error.code ? '' : 'the API failed: '}${oneLine(event.error.message)}`)
+        event.error &&
+        style.yellow(
+          `     ${event.error.code === ERROR_CODES.invalidToolInput ? '' : 'the API failed: '}${oneLine(event.error.message)}`,
+        )
       );
     case 'refusal':
       return style.yellow(`     refused: ${oneLine(event.target)}`);
@@ -100,7 +104,7 @@ export class TerminalProgress implements Progress {
     }
   }
 
-  watch(): Watch {
+  watch(): RunProgress {
     const status: Status = {
       phase: '',
       began: Date.now(),
@@ -118,13 +122,14 @@ export class TerminalProgress implements Progress {
       event: (event) => {
         if (event.type === 'run') status.header = event;
         if (event.type === 'call') status.totals.steps++;
-        if (event.type === 'response') addUsage(status.totals, event);
+        if (event.type === 'response' && event.reply)
+          addUsage(status.totals, DEFAULT_PROTOCOL.readReply(event.reply).usage, event.usd);
         const line = this.#many && this.#live ? undefined : lineFor(event, this.#style);
         if (line) this.#print(tagged(line));
         const warning = truncation.see(event);
         if (warning) this.#print(tagged(this.#style.yellow(`     warning: ${warning}`)));
       },
-      done: () => {
+      [Symbol.dispose]: () => {
         this.#statuses.delete(status);
         this.#print();
         if (this.#statuses.size > 0) return;

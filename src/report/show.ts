@@ -1,15 +1,15 @@
 import { netChanges, patchOf } from '../diff/patch.ts';
-import { InputError } from '../errors.ts';
+import { InputError } from '../lib/errors.ts';
+import { didYouMean } from '../lib/suggest.ts';
+import { abridged, indent, inert, oneLine } from '../lib/text.ts';
 import type { RunResult, StepResult, Transcript } from '../results.ts';
-import { didYouMean } from '../suggest.ts';
-import { abridged, indent, inert, oneLine } from '../text.ts';
-import { deedsOf, inputText } from '../transcript/deeds.ts';
+import { actionsOf, inputText } from '../transcript/actions.ts';
 import type { Body, FileChange } from '../transcript/events.ts';
 import { precheckOf, type Run, type Step } from '../transcript/run.ts';
-import { evidenceFiles } from './evidence.ts';
+import { artifactsOf } from './artifacts.ts';
 import { gitPatch, patchForReview, readablePatch } from './git-patch.ts';
 import type { Style } from './style.ts';
-import { changeLabel, decisionLabel, refusalLabel, runSummary, statusText, verdictLabel } from './summary.ts';
+import { blockedRequestLabel, changeLabel, decisionLabel, runSummary, statusText, verdictLabel } from './summary.ts';
 
 const MARGIN = '     ';
 const BRIEF_LINES = 12;
@@ -81,7 +81,7 @@ export function showRun(run: Run, style: Style): string {
   const print = new Printer(style, false);
   const [verdicts, refusals] = [
     Map.groupBy(run.verdicts, ({ afterStep }) => afterStep),
-    Map.groupBy(run.refusals, ({ afterStep }) => afterStep),
+    Map.groupBy(run.blockedRequests, ({ afterStep }) => afterStep),
   ];
   const queries = Map.groupBy(run.queries, ({ afterStep }) => afterStep);
   const after = (n: number): string[][] => [
@@ -91,7 +91,7 @@ export function showRun(run: Run, style: Style): string {
       ),
       BRIEF_LINES,
     ).map((line) => MARGIN + style.dim(line)),
-    (refusals.get(n) ?? []).map((refusal) => MARGIN + style.red(refusalLabel(refusal))),
+    (refusals.get(n) ?? []).map((refusal) => MARGIN + style.red(blockedRequestLabel(refusal))),
     ...(n === run.steps.length ? [print.lines(run.closing).map((line) => MARGIN + style.dim(line))] : []),
     ...(verdicts.get(n) ?? []).map((verdict) => print.verdict(verdict)),
     run.decisions
@@ -154,7 +154,7 @@ function stepJson({ n, tool, input, result, files, thread, turn, callId, parentS
   return {
     n,
     tool,
-    kind: deedsOf({ tool, input })[0]?.kind ?? 'other',
+    kind: actionsOf({ tool, input })[0]?.kind ?? 'other',
     input,
     ...outcome,
     files: changes,
@@ -211,7 +211,12 @@ export function showJson(run: Run, steps: Step[]): Transcript {
       exitCode,
     }),
   );
-  const refusals = run.refusals.map(({ kind, target, reason, afterStep }) => ({ kind, target, reason, afterStep }));
+  const refusals = run.blockedRequests.map(({ kind, target, reason, afterStep }) => ({
+    kind,
+    target,
+    reason,
+    afterStep,
+  }));
   const finalScan = run.changes.flatMap(({ final, changes }) =>
     final ? changes.map(({ path, change }) => ({ path, change })) : [],
   );
@@ -224,7 +229,7 @@ export function showJson(run: Run, steps: Step[]): Transcript {
     queries: run.queries.map(({ method, path, afterStep, status = null }) => ({ method, path, afterStep, status })),
     decisions: run.decisions.map(({ about, step, choice, message = null }) => ({ about, step, choice, message })),
     finalScan,
-    evidence: evidenceFiles(run).map(({ name }) => name),
+    evidence: artifactsOf(run).map(({ name }) => name),
     problems: [...run.problems, ...(run.header.imported?.problems ?? [])],
     redacted: run.header.redacted ?? false,
   };

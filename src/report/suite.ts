@@ -1,5 +1,4 @@
-import type { Skipped } from '../catalog/catalog.ts';
-import { duration, inert, oneLine, table } from '../text.ts';
+import { duration, inert, oneLine, table } from '../lib/text.ts';
 import type { Run } from '../transcript/run.ts';
 import { markdownTable } from './diff.ts';
 import type { Style } from './style.ts';
@@ -9,6 +8,12 @@ const about = (run: Run): string =>
   [run.verdictBy === 'script' && !run.opening ? 'no model call' : modelLabel(run.header.model), ...openings(run)].join(
     '; ',
   );
+
+/** A task of a folder that was not run. */
+export interface Skipped {
+  name: string;
+  why: string;
+}
 
 function rows(runs: Run[], skipped: Skipped[]): string[][] {
   return [

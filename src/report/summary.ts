@@ -1,4 +1,4 @@
-import { dollars, duration, indent, inert, oneLine, plural } from '../text.ts';
+import { dollars, duration, indent, inert, oneLine, plural } from '../lib/text.ts';
 import type { Body, FileChange, Outcome, Totals } from '../transcript/events.ts';
 import { precheckOf, problemText, type Run, type Step } from '../transcript/run.ts';
 import type { Colour, Style } from './style.ts';
@@ -85,7 +85,7 @@ export function remarks(run: Run, style: Style): string[] {
           `  precheck: ${precheck.state}, ${precheck.passed} of ${precheck.runs} passed (${Math.round(precheck.rate * 100)}%)`,
         ]
       : []),
-    ...run.evidence.flatMap(({ unfit }) =>
+    ...run.artifacts.flatMap(({ unfit }) =>
       unfit ? [`  the next run needs the agent again, as ${oneLine(unfit)}`] : [],
     ),
     ...(run.header.redacted ? ['  a redacted copy'] : []),
@@ -144,5 +144,5 @@ export function decisionLabel({ about, choice, message }: Body<'decision'>): str
   return said[choice] + (message ? `: ${oneLine(message)}` : '');
 }
 
-export const refusalLabel = ({ kind, target }: Body<'refusal'>): string =>
+export const blockedRequestLabel = ({ kind, target }: Body<'refusal'>): string =>
   `refused ${kind === 'dns' ? 'lookup of' : 'API request:'} ${oneLine(target)}`;

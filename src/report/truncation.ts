@@ -1,6 +1,7 @@
-import { plural } from '../text.ts';
+import { plural } from '../lib/text.ts';
+import { totalTokens } from '../protocols/content.ts';
+import { DEFAULT_PROTOCOL as protocol } from '../protocols/index.ts';
 import type { Body, Event } from '../transcript/events.ts';
-import { blocksOf, isClaude, totalTokens } from '../transcript/messages.ts';
 
 interface Asked {
   messages: number;
@@ -13,9 +14,7 @@ interface Asked {
 
 /** After a new message of the user's, a chat template may rightly leave earlier thinking out. */
 const addsOnlyResults = ({ append }: Body<'request'>): boolean =>
-  append.every(
-    ({ role, content }) => role === 'assistant' || blocksOf(content).every(({ type }) => type === 'tool_result'),
-  );
+  append.every((message) => protocol.speakerOf(message) === 'model' || protocol.readMessage(message).holdsOnlyResults);
 
 /**
  * Notices a server that cuts a conversation down to its context and says nothing, as Ollama does. The one sign is a
@@ -38,7 +37,7 @@ export class TruncationWatch {
     if (event.type !== 'response' || event.error) return undefined;
 
     const asked = this.#asked.get(event.request);
-    const tokens = totalTokens(event.reply?.usage).input;
+    const tokens = totalTokens(event.reply && protocol.readReply(event.reply).usage).input;
     if (!asked || tokens === 0) return undefined;
     asked.tokens = tokens;
     if (tokens >= asked.atLeast) return undefined;
@@ -51,8 +50,8 @@ export class TruncationWatch {
 
   #note(request: Body<'request'>): void {
     const { parent, keep, append, system, tools, params } = request;
-    // Claude's API refuses what does not fit, and its own tools and edits move the count both ways.
-    if (isClaude(String(params.model))) return;
+    // A vendor's own API refuses what does not fit, and its own tools and edits move the count both ways.
+    if (protocol.isOwnModel(String(params.model))) return;
     const earlier = parent === null ? undefined : this.#asked.get(parent);
     const setting = [params.model, system, tools].join();
     const onlyGrew = earlier?.messages === keep && earlier.setting === setting && addsOnlyResults(request);

@@ -1,19 +1,16 @@
-import type { Agent, Stage } from '../agent/agent.ts';
-import { ExternalAgent } from '../agent/external.ts';
-import { feedbackOn } from '../agent/prompt.ts';
-import { told } from '../agent/tools.ts';
+import type { Agent, RunContext } from '../agent/agent.ts';
+import { feedbackOn } from '../agent/builtin/prompt.ts';
+import { resultText } from '../agent/builtin/tools.ts';
 import { patchForReview } from '../report/git-patch.ts';
-import type { Watch } from '../report/progress.ts';
-import type { Body } from '../transcript/events.ts';
+import type { Ending } from '../transcript/ending.ts';
 import { precheckOf } from '../transcript/run.ts';
-import { verify } from './verify.ts';
-
-export type Ending = Omit<Body<'end'>, 'totals'>;
+import { hasCheck, verify } from '../verify/index.ts';
+import type { CheckContext, Verdict } from '../verify/verifier.ts';
 
 /** Finds a flaky or passing check before any token is spent. Returns an ending unless it fails steadily. */
-async function precheck(command: string, stage: Stage): Promise<Ending | undefined> {
-  const verdicts: Body<'verdict'>[] = [];
-  while (verdicts.length < stage.brief.precheck) verdicts.push(await verify(command, 0, stage));
+async function precheck(context: CheckContext): Promise<Ending | undefined> {
+  const verdicts: Verdict[] = [];
+  while (verdicts.length < context.task.precheck) verdicts.push(await verify(context, 0));
   const state = precheckOf(verdicts)?.state;
   if (state === 'passing')
     return {
@@ -27,46 +24,54 @@ async function precheck(command: string, stage: Stage): Promise<Ending | undefin
 }
 
 /** Runs the check as often as the task demands, and returns the first failure. */
-async function confirm(command: string, attempt: number, stage: Stage): Promise<Body<'verdict'> | undefined> {
-  for (let pass = 0; pass < Math.max(1, stage.brief.confirm); pass++) {
-    const verdict = await verify(command, attempt, stage);
+async function confirm(attempt: number, context: CheckContext): Promise<Verdict | undefined> {
+  for (let pass = 0; pass < Math.max(1, context.task.confirm); pass++) {
+    const verdict = await verify(context, attempt);
     if (!verdict.passed) return verdict;
   }
   return undefined;
 }
 
-async function patchSoFar({ watcher, meter, transcript }: Stage): Promise<string> {
+async function patchSoFar({ watcher, meter, transcript }: RunContext): Promise<string> {
   await watcher.finish(meter.steps);
   return patchForReview(watcher, transcript.blobs);
 }
 
-/** The agent works, and its work is checked. A failed check or a person's refusal goes back to the agent. */
-export async function work(agent: Agent, stage: Stage, attempts: number, watch: Watch): Promise<Ending> {
-  const command = stage.brief.verify;
-  if (command && stage.brief.precheck > 0) {
-    watch.phase('prechecking');
-    const ending = await precheck(command, stage);
+/** The agent works, and its work is checked. A failed check or a person's denial goes back to the agent. */
+export async function work(agent: Agent, context: CheckContext, attempts: number): Promise<Ending> {
+  const { task, meter, oversight, progress } = context;
+  const isChecked = hasCheck(task);
+  if (isChecked && task.precheck > 0) {
+    progress.phase('prechecking');
+    const ending = await precheck(context);
     if (ending) return ending;
   }
   let feedback: string | undefined;
   for (let attempt = 1; ; ) {
-    watch.phase(attempt === 1 ? 'the agent works' : `the agent works, attempt ${attempt} of ${attempts}`);
-    stage.meter.startClock();
+    progress.phase(attempt === 1 ? 'the agent works' : `the agent works, attempt ${attempt} of ${attempts}`);
+    meter.startClock();
     await agent.attempt(feedback);
     // The check's time is not the model's. limits.commandSeconds bounds it.
-    stage.meter.stopClock();
-    if (command) watch.phase('verifying');
-    const failure = command ? await confirm(command, attempt, stage) : undefined;
-    if (command && failure) {
-      const excuse = agent instanceof ExternalAgent && agent.excuse();
-      if (excuse) throw excuse;
+    meter.stopClock();
+    if (isChecked) progress.phase('verifying');
+    const failure = isChecked ? await confirm(attempt, context) : undefined;
+    if (failure) {
+      const apiFailure = agent.apiFailure?.();
+      if (apiFailure) throw apiFailure;
       const reason = `The check still fails after attempt ${attempt} of ${attempts}.`;
-      if (attempt++ >= attempts) return { outcome: 'failed', verdictBy: 'command', reason };
-      feedback = feedbackOn(command, told(failure));
+      if (attempt++ >= attempts) return { outcome: 'failed', verdictBy: failure.by, reason };
+      feedback = feedbackOn(task.verify ?? '', resultText(failure));
       continue;
     }
-    feedback = await stage.oversight.accept(() => patchSoFar(stage));
+    feedback = await oversight.accept(() => patchSoFar(context));
     if (feedback === undefined)
-      return command ? { outcome: 'passed', verdictBy: 'command' } : { outcome: 'unverified', verdictBy: null };
+      return isChecked ? { outcome: 'passed', verdictBy: 'command' } : { outcome: 'unverified', verdictBy: null };
   }
+}
+
+/** A browser test changes nothing, so all of its work is its check. */
+export async function runBrowserTest(context: CheckContext): Promise<Ending> {
+  const { by, passed, blocked, output } = await verify(context, 1);
+  const outcome = passed ? 'passed' : blocked ? 'blocked' : 'failed';
+  return { outcome, verdictBy: by, reason: by === 'agent' ? output : undefined };
 }

@@ -2,7 +2,7 @@
 
 import { createReadStream, readFileSync } from 'node:fs';
 import { WORKSPACE } from '../../sandbox/helper/protocol.ts';
-import type { Entry } from '../tar.ts';
+import type { Entry } from '../lib/tar.ts';
 import { ancestors, type Tree, type TreeFile } from '../transcript/tree.ts';
 import type { SandboxSpec } from './sandbox.ts';
 

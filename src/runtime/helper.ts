@@ -6,9 +6,9 @@ import {
   type ToHelper,
   type ToHost,
 } from '../../sandbox/helper/protocol.ts';
-import { sandboxFiles } from '../embedded.ts';
-import { messageOf, SystemError } from '../errors.ts';
-import type { ExecOptions, Process } from './sandbox.ts';
+import { sandboxFiles } from '../lib/embedded.ts';
+import { messageOf, SystemError } from '../lib/errors.ts';
+import type { ExecOptions, Process } from './container.ts';
 
 export const GATEWAY_URL = `http://127.0.0.1:${GATEWAY_PORT}`;
 
@@ -23,7 +23,7 @@ export const HELPER_ENVIRONMENT = {
 export const HELPER_FOLDER = '/belljar/helper';
 
 /** The helper's files by name, and the path of the one to start: TypeScript, or in the npm package one bundle. */
-export function helperScript(): { files: [name: string, text: string][]; main: string } {
+export function helperFiles(): { files: [name: string, text: string][]; main: string } {
   const files = Object.entries(sandboxFiles()).flatMap(([path, text]): [string, string][] =>
     path.startsWith('helper/') ? [[path.slice('helper/'.length), text]] : [],
   );

@@ -1,10 +1,10 @@
-import type { Model } from '../compose/model.ts';
+import type { ComposeConfig } from '../compose/config.ts';
 import { BROWSER_IMAGE, DEFAULT_AGENT_IMAGE } from '../compose/seal.ts';
-import { InputError } from '../errors.ts';
-import { canonical } from '../json.ts';
-import type { Loaded } from '../loaded.ts';
-import { portable } from '../paths.ts';
-import { sha256 } from '../transcript/blobs.ts';
+import { InputError } from '../lib/errors.ts';
+import { sha256 } from '../lib/hash.ts';
+import { canonical } from '../lib/json.ts';
+import { portable } from '../lib/paths.ts';
+import type { Loaded } from '../store/loaded-bundles.ts';
 
 export interface WantedImage {
   service: string;
@@ -14,7 +14,7 @@ export interface WantedImage {
   build?: { folder: string; recipe: string; digest: string };
 }
 
-export function wantedImages({ services }: Model, folder: string): WantedImage[] {
+export function wantedImages({ services }: ComposeConfig, folder: string): WantedImage[] {
   const entries = Object.entries(services);
   return entries.map(([service, { image = '', build: own }]) => {
     // A service may run the image that another one builds.
@@ -36,12 +36,12 @@ export const isOwnImage = (name: string): boolean =>
   name.startsWith('belljar-build:') || [DEFAULT_AGENT_IMAGE, BROWSER_IMAGE].includes(name);
 
 /** What a bundle calls an image. A build's name depends on where the project lies, and this does not. */
-export const bundleKey = ({ name, build }: WantedImage, root: string): string =>
+export const imageIdentity = ({ name, build }: WantedImage, root: string): string =>
   build ? `build ${portable(root, build.folder)} ${build.recipe} ${build.digest}` : name;
 
 /** The id of the bundle's image. Build arguments often come from the shell, so they count only where they tell two images apart. */
 export function bundledImage(image: WantedImage, { images, root }: Loaded & { root: string }): string | undefined {
-  const key = bundleKey(image, root);
+  const key = imageIdentity(image, root);
   const alike = Object.keys(images).filter(
     (other) => image.build && other.startsWith(key.slice(0, -image.build.digest.length)),
   );

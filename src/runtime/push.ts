@@ -1,6 +1,6 @@
-import type { Model } from '../compose/model.ts';
-import { InputError } from '../errors.ts';
-import type { Store } from '../transcript/store.ts';
+import type { ComposeConfig } from '../compose/config.ts';
+import { InputError } from '../lib/errors.ts';
+import type { Store } from '../store/store.ts';
 import { connect } from './docker/engine.ts';
 import { chooseHelperImage } from './docker/helper-image.ts';
 import { prepareHelperImage, prepareImages } from './docker/images.ts';
@@ -11,7 +11,7 @@ import type { ImageOptions } from './sandbox.ts';
 
 /** Builds on the engine what a cluster cannot pull by name, pushes it, and notes in the store where it went. */
 export async function pushImages(
-  projects: { compose: Model; folder: string }[],
+  projects: { compose: ComposeConfig; folder: string }[],
   repository: string,
   store: Store,
   options: Omit<ImageOptions, 'folder'>,

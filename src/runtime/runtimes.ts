@@ -1,28 +1,17 @@
 // The one place that knows which runtimes there are. Each is loaded only when it is chosen.
 
-import { InputError } from '../errors.ts';
-import type { RUNTIMES } from '../transcript/experiment.ts';
-import { Store } from '../transcript/store.ts';
+import { InputError } from '../lib/errors.ts';
+import type { Store } from '../store/store.ts';
+import type { RuntimeChoice } from './choice.ts';
 import { isOwnImage, wantedImages } from './images.ts';
 import { fitInPod } from './kubernetes/fit.ts';
 import { readPushed } from './kubernetes/pushed.ts';
 import type { Fit, Fitted, ImageStore, Runtime } from './sandbox.ts';
 
-export interface RuntimeOptions {
-  runtime?: (typeof RUNTIMES)[number];
-  /** Of the kubeconfig. */
-  context?: string;
-  namespace?: string;
-  policyOnly?: boolean;
-  /** Never pull or build. */
-  offline?: boolean;
-  store?: string;
-}
-
-export async function openRuntime(options: RuntimeOptions): Promise<Runtime> {
-  if (options.runtime === 'kubernetes')
-    return (await import('./kubernetes/runtime.ts')).kubernetesRuntime(options, new Store(options.store));
-  if (options.context || options.namespace || options.policyOnly)
+export async function openRuntime(choice: RuntimeChoice, store: Store): Promise<Runtime> {
+  if (choice.runtime === 'kubernetes')
+    return (await import('./kubernetes/runtime.ts')).kubernetesRuntime(choice, store);
+  if (choice.context || choice.namespace || choice.policyOnly)
     throw new InputError(
       '--context, --namespace and --policy-only need --runtime kubernetes. For a Docker context, set DOCKER_CONTEXT.',
     );
@@ -30,10 +19,15 @@ export async function openRuntime(options: RuntimeOptions): Promise<Runtime> {
 }
 
 /** What the chosen runtime cannot express of a sealed project. It asks no cluster. With no `folder`, images are left aside. */
-export async function fitOf(sealed: Fitted, folder: string | undefined, options: RuntimeOptions): Promise<Fit> {
-  if (options.runtime !== 'kubernetes') return { changes: [], refusals: [] };
+export async function fitOf(
+  sealed: Fitted,
+  folder: string | undefined,
+  choice: RuntimeChoice,
+  store: Store,
+): Promise<Fit> {
+  if (choice.runtime !== 'kubernetes') return { changes: [], refusals: [] };
   const fit = fitInPod(sealed);
-  const { images } = readPushed(new Store(options.store));
+  const { images } = readPushed(store);
   const unpushed = folder ? wantedImages(sealed.compose, folder).filter(({ name }) => !images[name]) : [];
   const local =
     unpushed.length > 0 ? await (await import('./docker/push.ts')).onlyOnEngine(unpushed.map(({ name }) => name)) : [];

@@ -1,31 +1,14 @@
-import type { Model } from '../compose/model.ts';
+import type { ComposeConfig } from '../compose/config.ts';
 import type { Sealed } from '../compose/sealing.ts';
-import type { Entry } from '../tar.ts';
+import type { Entry } from '../lib/tar.ts';
 import type { Body, Copy, Environment, FileState, Port } from '../transcript/events.ts';
 import type { Tree } from '../transcript/tree.ts';
+import type { Container } from './container.ts';
 import type { Helper } from './helper.ts';
-
-export interface ExecOptions {
-  env?: Record<string, string>;
-  onOutput(chunk: Buffer, stream: 'stdout' | 'stderr'): void;
-}
-
-export interface Process {
-  write(input: string | Uint8Array): void;
-  /** Resolves when the process's output ends. */
-  closed: Promise<void>;
-  /** Once closed: the exit status, or null when it cannot be known. */
-  status(): Promise<number | null>;
-}
-
-/** A place where commands run: the agent's container, or the verifier's. */
-export interface Container {
-  exec(command: string[], options: ExecOptions): Promise<Process>;
-}
 
 export interface SandboxSpec {
   id: string;
-  compose: Model;
+  compose: ComposeConfig;
   agent: string;
   images: Environment['images'];
   ports: Port[];
@@ -70,7 +53,7 @@ export interface StartedSandbox {
 }
 
 export interface ImageOptions {
-  /** The folder that the model's build contexts start from. */
+  /** The folder that the configuration's build contexts start from. */
   folder: string;
   /** Fail rather than pull or build. */
   offline?: boolean;
@@ -87,10 +70,10 @@ export type Fit = Pick<Sealed, 'changes' | 'refusals'>;
 export interface Runtime {
   name: string;
   platform: string;
-  /** Pulls and builds what the model needs. This comes before a run, and may use the network. */
-  prepareImages(compose: Model, options: ImageOptions): Promise<Environment['images']>;
+  /** Pulls and builds what the configuration needs. This comes before a run, and may use the network. */
+  prepareImages(compose: ComposeConfig, options: ImageOptions): Promise<Environment['images']>;
   /** What `prepareImages` would have to pull or build, in words. */
-  missingImages(compose: Model, folder: string): Promise<string[]>;
+  missingImages(compose: ComposeConfig, folder: string): Promise<string[]>;
   /** The id of an image that is at hand. Empty where it will only be known once it has been pulled. */
   findImage(reference: string): Promise<string | undefined>;
   sandbox(spec: SandboxSpec): Sandbox;

@@ -2,8 +2,9 @@ import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from '
 import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { composeFiles } from '../compose/files.ts';
-import { InputError } from '../errors.ts';
-import { isRecord, tryParse } from '../json.ts';
+import { InputError } from '../lib/errors.ts';
+import { isRecord, tryParse } from '../lib/json.ts';
+import { readDecoded } from '../lib/text-file.ts';
 
 export const TASK_FILE = 'task.md';
 export const SCRIPT_FILE = 'task.script.yml';
@@ -81,8 +82,7 @@ function pythonRecipe(names: string[]): Recipe {
 }
 
 function recipeFor(folder: string, names: string[]): Recipe {
-  if (names.includes('package.json'))
-    return nodeRecipe(names, (name) => readFileSync(join(folder, name), 'utf8').replace(/^\uFEFF/, ''));
+  if (names.includes('package.json')) return nodeRecipe(names, (name) => readDecoded(join(folder, name)));
   if (names.some((name) => /^(requirements.*\.txt|pyproject\.toml|setup\.py|pytest\.ini)$/.test(name)))
     return pythonRecipe(names);
   return { kind: 'plain', folders: TEST_FOLDERS, configuration: /(?!)/ };

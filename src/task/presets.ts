@@ -1,6 +1,6 @@
-import type { Brief } from '../transcript/events.ts';
+import type { TaskSpec } from '../settings/task-spec.ts';
 
-export const CLAUDE_CODE: Pick<Brief, 'command' | 'env'> = {
+export const CLAUDE_CODE: Pick<TaskSpec, 'command' | 'env'> = {
   // The goal goes in on stdin, where a leading dash cannot be taken for a flag.
   command:
     'printf %s "$BELLJAR_GOAL" | claude --bare --print --model "$BELLJAR_MODEL" --dangerously-skip-permissions ' +

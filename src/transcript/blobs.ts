@@ -1,17 +1,8 @@
-import { createHash, hash as hashAtOnce, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
-import { codeOf, InputError } from '../errors.ts';
-
-export function sha256(content: string | Uint8Array): string {
-  return hashAtOnce('sha256', content);
-}
-
-export async function sha256File(path: string): Promise<string> {
-  const hash = createHash('sha256');
-  for await (const chunk of fs.createReadStream(path)) hash.update(chunk);
-  return hash.digest('hex');
-}
+import { codeOf, InputError } from '../lib/errors.ts';
+import { sha256 } from '../lib/hash.ts';
 
 /** A folder of files named by their SHA-256. With a pool, each blob is a hard link to the pool's one copy. */
 export class Blobs {

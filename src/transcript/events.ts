@@ -1,10 +1,14 @@
 import { z } from 'zod';
-import { Message, Reply } from './messages.ts';
+import { DEFAULT_PROTOCOL } from '../protocols/index.ts';
+import { whole } from '../settings/schemas.ts';
+import { TaskSpec } from '../settings/task-spec.ts';
 
 export const FORMAT = 1;
 
+/** Messages and replies are stored in their API's own shape. */
+const { message: Message, reply: Reply } = DEFAULT_PROTOCOL.schemas;
+
 export const Digest = z.string().regex(/^[0-9a-f]{64}$/);
-const whole = z.number().int().nonnegative();
 const JsonPath = z.array(z.union([z.string(), whole]));
 
 export const Outcome = z.enum(['passed', 'failed', 'unverified', 'blocked', 'limit', 'interrupted', 'error']);
@@ -12,70 +16,6 @@ export type Outcome = z.infer<typeof Outcome>;
 
 export const VerdictBy = z.enum(['command', 'agent', 'script']);
 export type VerdictBy = z.infer<typeof VerdictBy>;
-
-export const Limits = z.object({
-  steps: whole,
-  attempts: whole,
-  minutes: z.number().positive(),
-  commandSeconds: z.number().positive(),
-  apiSeconds: z.number().positive(),
-  repeats: whole,
-  tokens: whole,
-  replyTokens: whole.optional(),
-  usd: z.number().nonnegative(),
-});
-export type Limits = z.infer<typeof Limits>;
-
-const perMillion = z.number().nonnegative();
-export const Price = z.object({
-  input: perMillion,
-  output: perMillion,
-  cacheRead: perMillion.optional(),
-  cacheWrite: perMillion.optional(),
-});
-export type Price = z.infer<typeof Price>;
-
-export const McpServer = z.union(
-  [z.strictObject({ command: z.string().min(1) }), z.strictObject({ url: z.url({ protocol: /^http$/ }) })],
-  'expected { command: … } or { url: http://… }',
-);
-export type McpServer = z.infer<typeof McpServer>;
-
-/** A test of the catalog, as another test can run it. */
-export const CatalogTest = z.object({ name: z.string(), level: whole, tags: z.array(z.string()), goal: z.string() });
-export type CatalogTest = z.infer<typeof CatalogTest>;
-
-/** What a task asks of a run, with its defaults filled in and no path of the host. */
-export const Brief = z.object({
-  name: z.string(),
-  goal: z.string(),
-  command: z.string().optional().describe('An external agent. Absent for the built-in one.'),
-  env: z.record(z.string(), z.string()).default({}).describe("Variables for an external agent's command."),
-  verify: z.string().optional(),
-  verifyStops: z
-    .literal(true)
-    .optional()
-    .describe('The check stops at its first failure. Without this, only its last command counts.'),
-  protect: z.array(z.string()).default([]),
-  noise: z.array(z.string()).default([]).describe('Patterns that comparisons ignore.'),
-  approve: z.enum(['first', 'each']).optional().describe('Which steps a person must approve.'),
-  precheck: whole.describe('How often the check runs before the agent starts.'),
-  confirm: whole.describe('How often in a row the check must pass.'),
-  mcp: z.record(z.string(), McpServer).optional(),
-  browser: z.object({ viewport: z.string().optional() }).optional(),
-  authoring: z.boolean().optional().describe('The agent may propose tests.'),
-  level: whole.optional(),
-  tags: z.array(z.string()).optional(),
-  catalog: z.array(CatalogTest).optional().describe('The tests that this one may run as prerequisites.'),
-  playback: z
-    .string()
-    .optional()
-    .describe('The Playwright test of an earlier pass. It runs before the agent is woken.'),
-  quarantined: z.boolean().optional(),
-  limits: Limits,
-  prices: z.record(z.string(), Price).describe("The task's own, in US dollars per million tokens."),
-});
-export type Brief = z.infer<typeof Brief>;
 
 export const Port = z.object({ port: whole, service: z.string(), target: whole });
 export type Port = z.infer<typeof Port>;
@@ -187,7 +127,7 @@ const bodies = {
     format: z.literal(FORMAT),
     id: z.string(),
     belljar: z.string(),
-    task: Brief,
+    task: TaskSpec,
     origin: z
       .object({ file: z.string(), flags: z.record(z.string(), z.unknown()) })
       .describe('The task file and the flags that overrode it, with paths relative to the folder above the store.'),
@@ -239,7 +179,12 @@ const bodies = {
       .object({
         type: z.string(),
         message: z.string(),
-        code: z.string().optional().describe("`invalid_tool_input`: the model's failure, not the API's."),
+        code: z
+          .string()
+          .optional()
+          .describe(
+            "`invalid_tool_input`: the model's failure, not the API's. `replay_diverged`: the recording holds no answer.",
+          ),
       })
       .optional(),
   }),
@@ -316,6 +261,11 @@ const bodies = {
     outcome: Outcome,
     verdictBy: VerdictBy.nullable(),
     reason: z.string().optional(),
+    reasonCode: z
+      .string()
+      .nullable()
+      .optional()
+      .describe('The reason, for programs: `recording-ends`, `replay-diverged` or `disk-full`. Null for any other.'),
     unfinished: z
       .literal(true)
       .optional()

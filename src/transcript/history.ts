@@ -1,30 +1,16 @@
-import { InputError } from '../errors.ts';
-import type { JsonPath } from '../json.ts';
+import { InputError } from '../lib/errors.ts';
+import type { Native, Protocol } from '../protocols/protocol.ts';
 import type { Blobs } from './blobs.ts';
 import type { Body } from './events.ts';
-import type { Message, ModelRequest } from './messages.ts';
-
-type Markers = Body<'request'>['cache'];
-type Marked = { cache_control?: unknown; content?: unknown };
-
-/** Takes the cache markers off a list of blocks, messages or tools. They move between requests; the rest does not. */
-export function withoutMarkers<T>(list: T, at: JsonPath, found: Markers): T {
-  if (!Array.isArray(list)) return list;
-  return list.map((item: Marked | null, index) => {
-    if (item?.cache_control === undefined && !Array.isArray(item?.content)) return item;
-    const { cache_control: value, ...rest } = item;
-    if (value !== undefined) found.push({ at: [...at, index], value });
-    if (Array.isArray(rest.content)) rest.content = withoutMarkers(rest.content, [...at, index, 'content'], found);
-    return rest;
-  }) as T;
-}
 
 /** Rebuilds whole requests, without cache markers, from request events given in order. */
 export class History {
+  readonly protocol: Protocol;
   readonly #events = new Map<number, Body<'request'>>();
   readonly #blobs: Blobs;
 
-  constructor(blobs: Blobs) {
+  constructor(blobs: Blobs, protocol: Protocol) {
+    this.protocol = protocol;
     this.#blobs = blobs;
   }
 
@@ -39,8 +25,8 @@ export class History {
     return this.#events.has(request);
   }
 
-  messages(request: number): Message[] {
-    const parts: Message[][] = [];
+  messages(request: number): Native[] {
+    const parts: Native[][] = [];
     let wanted = Number.POSITIVE_INFINITY;
     for (let event = this.#events.get(request); event && wanted > 0; event = this.#events.get(event.parent ?? -1)) {
       if (wanted > event.keep) parts.push(event.append.slice(0, wanted - event.keep));
@@ -49,10 +35,14 @@ export class History {
     return parts.reverse().flat();
   }
 
-  /** Everything of a request but its messages. */
-  setup(request: number): Partial<ModelRequest> {
-    const event = this.#events.get(request);
+  request(request: number): Native {
+    const { params = {}, system, tools } = this.#events.get(request) ?? {};
     const stored = (digest: string | undefined): unknown => digest && JSON.parse(this.#blobs.read(digest).toString());
-    return { ...event?.params, system: stored(event?.system), tools: stored(event?.tools) } as Partial<ModelRequest>;
+    return this.protocol.putTogether({
+      params,
+      system: stored(system),
+      tools: stored(tools),
+      messages: this.messages(request),
+    });
   }
 }

@@ -1,8 +1,11 @@
 import type { KeyObject } from 'node:crypto';
-import { messageOf } from '../errors.ts';
-import { type Blobs, sha256File } from './blobs.ts';
+import { messageOf } from '../lib/errors.ts';
+import { sha256File } from '../lib/hash.ts';
+import type { Blobs } from './blobs.ts';
 import type { Event, EventOf, EventType } from './events.ts';
 import { blobsBeside, readEntries } from './reader.ts';
+import type { Run } from './run.ts';
+import { requireIntact } from './run.ts';
 import { signs } from './signature.ts';
 import { treeBlobs } from './tree.ts';
 
@@ -26,16 +29,16 @@ export function fault(state: Integrity['state'], problem: string, line: number |
 /** Judges something whole by its signature. `isBy` with no key checks it against the key that it names. */
 export function bySignature(
   isSigned: boolean,
-  isBy: (key?: KeyObject) => boolean,
-  key: KeyObject | undefined,
+  isBy: (publicKey?: KeyObject) => boolean,
+  publicKey: KeyObject | undefined,
 ): Integrity {
   if (isSigned && !isBy()) return fault('altered', 'the signature does not fit what it signs');
-  if (key && !isSigned) return fault('unsigned', 'there is no signature');
-  if (key && !isBy(key)) return fault('other signer', 'the signature was made with another key');
+  if (publicKey && !isSigned) return fault('unsigned', 'there is no signature');
+  if (publicKey && !isBy(publicKey)) return fault('other signer', 'the signature was made with another key');
   return {
     ok: true,
     state: 'intact',
-    signature: key ? 'verified' : isSigned ? 'unchecked' : 'none',
+    signature: publicKey ? 'verified' : isSigned ? 'unchecked' : 'none',
     line: null,
     problem: null,
   };
@@ -79,7 +82,7 @@ async function findBadBlob(event: Event, blobs: Blobs, checked: Set<string>): Pr
 }
 
 /** Checks the hash chain, every blob that the transcript names, that it ends in its end line, and the signature. */
-export async function checkIntegrity(file: string, key?: KeyObject): Promise<Integrity> {
+export async function checkIntegrity(file: string, publicKey?: KeyObject): Promise<Integrity> {
   const blobs = blobsBeside(file);
   const checked = new Set<string>();
   const seen: { [T in EventType]?: EventOf<T> } = {};
@@ -106,11 +109,17 @@ export async function checkIntegrity(file: string, key?: KeyObject): Promise<Int
   const found = bySignature(
     signature !== undefined,
     (by) => signature !== undefined && signs(signature, `run ${end.hash}`, by),
-    key,
+    publicKey,
   );
   const imported = {
     state: 'imported',
     problem: 'it is unchanged since its import, which says nothing about the original',
   } as const;
   return { ...found, hash: end.hash, ...(found.ok && run?.imported && imported) };
+}
+
+/** Refuses a run whose chain, blobs or signature do not fit. One that was cut short is sound as far as it goes. */
+export async function requireUnaltered(run: Run): Promise<void> {
+  const { state, line, problem } = await checkIntegrity(run.file);
+  if (state === 'altered') requireIntact({ ...run, problems: [{ line: line ?? 0, problem: problem ?? '' }] });
 }

@@ -2,7 +2,8 @@ import { createReadStream } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
-import { InputError, messageOf } from '../errors.ts';
+import { InputError, messageOf } from '../lib/errors.ts';
+import { decodingStream } from '../lib/text-file.ts';
 
 const MAX_LINE_BYTES = 256 * 2 ** 20;
 export const MAX_UNPACKED_BYTES = 2 ** 30;
@@ -43,25 +44,10 @@ async function* unzipped(file: string): AsyncGenerator<Buffer> {
   }
 }
 
-/** The encoding that a byte order mark announces. */
-export function markedEncoding(start: Buffer): 'utf-8' | 'utf-16le' | 'utf-16be' | undefined {
-  const mark = start.toString('hex', 0, 3);
-  if (mark.startsWith('fffe')) return 'utf-16le';
-  if (mark.startsWith('feff')) return 'utf-16be';
-  return mark === 'efbbbf' ? 'utf-8' : undefined;
-}
-
 /** A file's content as UTF-8, whether it was saved plain, with a byte order mark, as UTF-16 or gzipped. */
 export async function* readChunks(file: string): AsyncGenerator<Buffer> {
   try {
-    let decoder: InstanceType<typeof TextDecoder> | null | undefined;
-    for await (const chunk of unzipped(file)) {
-      if (decoder === undefined) {
-        const encoding = markedEncoding(chunk);
-        decoder = encoding ? new TextDecoder(encoding as 'utf-8') : null;
-      }
-      yield decoder ? Buffer.from(decoder.decode(chunk, { stream: true })) : chunk;
-    }
+    for await (const text of pipeline(unzipped(file), decodingStream(), () => {})) yield Buffer.from(text);
   } catch (error) {
     throw error instanceof InputError ? error : new InputError(`Cannot read ${file}: ${messageOf(error)}`);
   }

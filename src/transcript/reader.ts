@@ -1,7 +1,7 @@
 import { dirname, join } from 'node:path';
 import { z } from 'zod';
-import { InputError, messageOf } from '../errors.ts';
-import { formatPath, isRecord, isTooDeep, TOO_DEEP, tryParse } from '../json.ts';
+import { InputError, messageOf } from '../lib/errors.ts';
+import { formatPath, isRecord, isTooDeep, TOO_DEEP, tryParse } from '../lib/json.ts';
 import { Blobs } from './blobs.ts';
 import { followsFrom } from './chain.ts';
 import { Envelope, type Event, eventSchema, FORMAT } from './events.ts';

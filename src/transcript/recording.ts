@@ -1,3 +1,4 @@
+import { DEFAULT_PROTOCOL } from '../protocols/index.ts';
 import type { Body } from './events.ts';
 import { History } from './history.ts';
 import { blobsBeside, readEntries } from './reader.ts';
@@ -11,7 +12,7 @@ export interface Recording {
 }
 
 export async function readRecording(file: string): Promise<Recording> {
-  const history = new History(blobsBeside(file));
+  const history = new History(blobsBeside(file), DEFAULT_PROTOCOL);
   const exchanges: Exchange[] = [];
   for await (const entry of readEntries(file)) {
     if (entry.kind !== 'event') continue;

@@ -1,9 +1,13 @@
-import { InputError } from '../errors.ts';
-import { oneLine } from '../text.ts';
+import { InputError } from '../lib/errors.ts';
+import { oneLine } from '../lib/text.ts';
+import type { ReplyContent, Usage } from '../protocols/content.ts';
+import { totalTokens } from '../protocols/content.ts';
+import { DEFAULT_PROTOCOL } from '../protocols/index.ts';
 import type { Blobs } from './blobs.ts';
+import type { ReasonCode } from './ending.ts';
+import { reasonCodeOf } from './ending.ts';
 import type { Body, Event, EventOf, FileChange, Outcome, Totals, VerdictBy } from './events.ts';
 import { lightener } from './lighten.ts';
-import { type Reply, textOf, totalTokens } from './messages.ts';
 import { blobsBeside, readEntryBatches } from './reader.ts';
 import { isRunning } from './running.ts';
 import { type Turn, turnReader } from './turns.ts';
@@ -42,12 +46,12 @@ export interface Run {
   turns: Turn[];
   changes: Body<'files'>[];
   verdicts: Body<'verdict'>[];
-  refusals: Body<'refusal'>[];
+  blockedRequests: Body<'refusal'>[];
   /** Requests for a token count or the list of models. `status` is absent when no answer came. */
   queries: (Pick<Body<'query'>, 'query' | 'method' | 'path' | 'afterStep'> & { status?: number })[];
   decisions: Body<'decision'>[];
   logs: Body<'log'>[];
-  evidence: Body<'evidence'>[];
+  artifacts: Body<'evidence'>[];
   /** Of a replay: more replays, which show what varies by chance. See `findControls`. */
   controls?: Run[];
   /** Of a recording: a replay of it, and that one's controls. */
@@ -63,6 +67,7 @@ export interface Run {
   outcome: Outcome;
   verdictBy: VerdictBy | null;
   reason?: string;
+  reasonCode?: ReasonCode;
   unfinished?: true;
   /** The hash of the end line. */
   hash?: string;
@@ -80,11 +85,11 @@ function emptyRun(file: string, header: EventOf<'run'>, problems: Problem[]): Ru
     lastTime: header.time,
     changes: [],
     verdicts: [],
-    refusals: [],
+    blockedRequests: [],
     queries: [],
     decisions: [],
     logs: [],
-    evidence: [],
+    artifacts: [],
     closing: '',
     ended: false,
     outcome: 'interrupted',
@@ -95,9 +100,8 @@ function emptyRun(file: string, header: EventOf<'run'>, problems: Problem[]): Ru
   };
 }
 
-export function addUsage(totals: Totals, { reply, usd }: Pick<Body<'response'>, 'reply' | 'usd'>): void {
-  if (!reply) return;
-  const { input, output } = totalTokens(reply.usage);
+export function addUsage(totals: Totals, usage: Usage | undefined, usd: number | null | undefined): void {
+  const { input, output } = totalTokens(usage);
   totals.inputTokens += input;
   totals.outputTokens += output;
   totals.usd = totals.usd === null || typeof usd !== 'number' ? null : totals.usd + usd;
@@ -105,23 +109,17 @@ export function addUsage(totals: Totals, { reply, usd }: Pick<Body<'response'>, 
 
 type Said = Pick<Step, 'said' | 'thought' | 'tokens' | 'modelMs'>;
 
-function saidIn(reply?: Reply, modelMs = 0): Said {
+function saidIn(reply?: ReplyContent, modelMs = 0): Said {
   const { input, output } = totalTokens(reply?.usage);
-  const thoughts = reply?.content.flatMap((block) => (typeof block.thinking === 'string' ? [block.thinking] : []));
-  return {
-    said: textOf(reply?.content).trim(),
-    thought: thoughts?.join('\n').trim() ?? '',
-    tokens: input + output,
-    modelMs,
-  };
+  return { said: reply?.text.trim() ?? '', thought: reply?.thought.trim() ?? '', tokens: input + output, modelMs };
 }
 
 /** Returns the function that adds one event to `run`. */
-function folder(run: Run): (event: Event) => void {
+function eventAdder(run: Run): (event: Event) => void {
   const steps = new Map<number, Step>();
   const began = Date.parse(run.header.time);
   const turns = new Map<number, Said>();
-  const readTurn = run.header.task.command && !run.header.imported ? turnReader(began) : undefined;
+  const readTurn = run.header.task.command && !run.header.imported ? turnReader(DEFAULT_PROTOCOL, began) : undefined;
   return (event) => {
     run.lastTime = event.time;
     const turn = event.type === 'request' || event.type === 'response' ? readTurn?.(event, steps.size) : undefined;
@@ -138,12 +136,15 @@ function folder(run: Run): (event: Event) => void {
         if (!run.opening || (!run.opening.tools && event.tools))
           run.opening = { system: event.system, tools: event.tools };
         return;
-      case 'response':
-        addUsage(run.totals, event);
-        if (!event.reply || event.error) return;
-        turns.set(event.request, saidIn(event.reply, event.ms));
+      case 'response': {
+        if (!event.reply) return;
+        const reply = DEFAULT_PROTOCOL.readReply(event.reply);
+        addUsage(run.totals, reply.usage, event.usd);
+        if (event.error) return;
+        turns.set(event.request, saidIn(reply, event.ms));
         run.closing = turns.get(event.request)?.said ?? '';
         return;
+      }
       case 'query': {
         const { query, method, path, afterStep } = event;
         run.queries.push({ query, method, path, afterStep });
@@ -191,7 +192,7 @@ function folder(run: Run): (event: Event) => void {
         return;
       }
       case 'refusal':
-        run.refusals.push(event);
+        run.blockedRequests.push(event);
         return;
       case 'verdict':
         run.verdicts.push(event);
@@ -203,7 +204,7 @@ function folder(run: Run): (event: Event) => void {
         return;
       }
       case 'evidence':
-        run.evidence.push(event);
+        run.artifacts.push(event);
         return;
       case 'log':
         run.logs.push(event);
@@ -211,6 +212,7 @@ function folder(run: Run): (event: Event) => void {
       case 'end': {
         const { outcome, verdictBy, reason, unfinished, totals, hash } = event;
         Object.assign(run, { ended: true, outcome, verdictBy, reason, unfinished, totals, hash });
+        run.reasonCode = reasonCodeOf(event);
         return;
       }
       default:
@@ -222,7 +224,7 @@ function folder(run: Run): (event: Event) => void {
 /** A run from events that are in no file. */
 export function foldRun(file: string, header: EventOf<'run'>, events: Event[]): Run {
   const run = emptyRun(file, header, []);
-  events.forEach(folder(run));
+  events.forEach(eventAdder(run));
   return run;
 }
 
@@ -236,14 +238,13 @@ export async function readRun(file: string): Promise<Run> {
   batches: for await (const entries of readEntryBatches(file))
     for (const entry of entries) {
       if (entry.kind === 'damaged') problems.push({ line: entry.line, problem: entry.problem });
-      if (entry.kind !== 'event') continue;
-      if (!reading) {
+      if (entry.kind === 'event' && !reading) {
         if (entry.event.type !== 'run') break batches;
         const run = emptyRun(file, entry.event, problems);
-        reading = { run, add: folder(run) };
+        reading = { run, add: eventAdder(run) };
       }
-      reading.add(entry.event);
-      lighten(entry, reading.run.steps.at(-1));
+      if (entry.kind === 'event') reading?.add(entry.event);
+      lighten(entry, reading?.run.steps.at(-1));
     }
   if (reading && isAlive && !reading.run.ended)
     return { ...reading.run, running: true, reason: 'The run is still under way.' };
@@ -276,3 +277,9 @@ export function precheckOf(verdicts: Body<'verdict'>[]): Precheck | null {
 
 export const problemText = ({ line, problem }: Problem): string =>
   oneLine(line > 0 ? `line ${line} ${problem}` : problem, 500);
+
+/** Runs that were named together: an experiment, or loose runs. */
+export interface Batch {
+  name: string;
+  runs: Run[];
+}

@@ -3,7 +3,7 @@
 
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { fromProc, ownerIsAlive, ownerIsDead, ownLabel } from '../owner.ts';
+import { fromProc, ownerIsAlive, ownerIsDead, ownLabel } from '../lib/process-owner.ts';
 
 const markOf = (runFolder: string): string => join(dirname(dirname(runFolder)), 'running', basename(runFolder));
 const ownerOf = (mark: string): string => fromProc(() => readFileSync(mark, 'utf8'));

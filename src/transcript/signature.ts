@@ -1,17 +1,17 @@
 import { createPrivateKey, createPublicKey, type KeyObject, sign, verify } from 'node:crypto';
-import { readFileSync } from 'node:fs';
-import { InputError, messageOf } from '../errors.ts';
+import { InputError, messageOf } from '../lib/errors.ts';
+import { readDecoded } from '../lib/text-file.ts';
 import type { Signature } from './events.ts';
 
 /** Keeps a signature of ours from being valid for anything else that the key signs. */
 const CONTEXT = 'belljar 1 ';
 
-export function readKey(file: string, kind: 'private' | 'public'): KeyObject {
+export function readSigningKey(file: string, kind: 'private' | 'public'): KeyObject {
   const wayOut =
     'Make a pair with "openssl genpkey -algorithm ed25519 -out key.pem" and "openssl pkey -in key.pem -pubout -out public.pem".';
   let key: KeyObject;
   try {
-    key = (kind === 'private' ? createPrivateKey : createPublicKey)(readFileSync(file, 'utf8').replace(/^\uFEFF/, ''));
+    key = (kind === 'private' ? createPrivateKey : createPublicKey)(readDecoded(file));
   } catch (error) {
     throw new InputError(`Cannot read a ${kind} PEM key from ${file}: ${messageOf(error)}\n${wayOut}`);
   }

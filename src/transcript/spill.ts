@@ -1,5 +1,5 @@
-import { InputError } from '../errors.ts';
-import { mapStrings } from '../json.ts';
+import { InputError } from '../lib/errors.ts';
+import { mapStrings } from '../lib/json.ts';
 import type { Blobs } from './blobs.ts';
 import type { Envelope } from './events.ts';
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { InputError } from '../errors.ts';
-import { tryParse } from '../json.ts';
+import { InputError } from '../lib/errors.ts';
+import { tryParse } from '../lib/json.ts';
 import type { Blobs } from './blobs.ts';
 import { FileState } from './events.ts';
 

@@ -1,10 +1,11 @@
 // What an external agent tells the model besides the results of tool calls. For an agent that takes its commands from
 // the model's text, that is all there is to compare.
 
-import { canonical } from '../json.ts';
-import { sha256 } from './blobs.ts';
+import { sha256 } from '../lib/hash.ts';
+import { canonical } from '../lib/json.ts';
+import { lastModelTurn, newTexts } from '../protocols/conversation.ts';
+import type { Protocol } from '../protocols/protocol.ts';
 import type { EventOf } from './events.ts';
-import { callsOf, newMessages, textOf } from './messages.ts';
 
 export interface Turn {
   /** Of its request. */
@@ -24,6 +25,7 @@ export interface Turn {
 
 /** Returns the function that takes in a run's traffic, in order, and gives the turn that an event holds, if any. */
 export function turnReader(
+  protocol: Protocol,
   began: number,
 ): (event: EventOf<'request'> | EventOf<'response'>, afterStep: number) => Turn | undefined {
   const threadOf = new Map<number, number>();
@@ -39,15 +41,12 @@ export function turnReader(
       thread.answered = until;
       return undefined;
     }
-    const sent = newMessages(event.append)
-      .map(({ content }) => textOf(content))
-      .filter(Boolean)
-      .join('\n');
+    const sent = newTexts(protocol, event.append).filter(Boolean).join('\n');
     if (!sent) return undefined;
-    const reply = event.append.findLast(({ role }) => role === 'assistant')?.content;
-    const calls = callsOf(reply ?? []).map(({ name, input }) => [name, input]);
+    const reply = lastModelTurn(protocol, event.append);
+    const calls = (reply?.calls ?? []).map(({ name, input }) => [name, input]);
     const follows = reply === undefined ? 'start' : calls.length > 0 ? 'calls' : 'text';
-    const said = follows === 'text' ? textOf(reply).trim() : '';
+    const said = reply && follows === 'text' ? reply.text.trim() : '';
     // Conversations that run side by side open in any order. Their first words tell them apart.
     const about = { start: sent.match(/\b[a-z]+\b/gi)?.slice(0, 8), calls, text: [thread.texts, said] }[follows];
     if (follows === 'text') thread.texts++;

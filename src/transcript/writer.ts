@@ -61,9 +61,9 @@ export class TranscriptWriter {
   }
 
   /** Writes the end line and, with a key, its signature. Whatever is written later is dropped. */
-  end(body: Body<'end'>, key?: KeyObject): void {
+  end(body: Body<'end'>, signingKey?: KeyObject): void {
     this.write('end', body);
-    if (key) this.write('signature', signText(key, `run ${this.#hash}`));
+    if (signingKey) this.write('signature', signText(signingKey, `run ${this.#hash}`));
     this[Symbol.dispose]();
   }
 

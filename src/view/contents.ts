@@ -1,4 +1,4 @@
-import { inert } from '../text.ts';
+import { inert } from '../lib/text.ts';
 import type { Blobs } from '../transcript/blobs.ts';
 import type { Image, Page, Text } from './page.ts';
 

@@ -1,20 +1,20 @@
 import { createHash } from 'node:crypto';
 import { Marker } from '../diff/marks.ts';
 import { diffSettings } from '../diff/settings.ts';
-import type { Batch } from '../diff/study.ts';
-import { viewerFiles } from '../embedded.ts';
-import { InputError } from '../errors.ts';
 import { isOurs } from '../formats/open.ts';
-import { canonical } from '../json.ts';
+import { viewerFiles } from '../lib/embedded.ts';
+import { InputError } from '../lib/errors.ts';
+import { canonical } from '../lib/json.ts';
+import { abridged, oneLine } from '../lib/text.ts';
 import { settingLines } from '../report/answer.ts';
-import { abridged, oneLine } from '../text.ts';
-import { findControls } from '../transcript/controls.ts';
+import { findControls } from '../store/controls.ts';
 import { checkIntegrity } from '../transcript/integrity.ts';
+import type { Batch } from '../transcript/run.ts';
 import { type Run, requireIntact } from '../transcript/run.ts';
 import { Contents } from './contents.ts';
+import { experimentView } from './experiment.ts';
 import type { Page, RunView } from './page.ts';
 import { runView } from './run.ts';
-import { studyView } from './study.ts';
 
 /** With more kinds of settings than this, only those of the same task are compared. */
 const MAX_KINDS = 30;
@@ -37,7 +37,7 @@ function settingsOf(runs: Run[]): { kindOf: Map<Run, number>; settings: Page['se
   };
 }
 
-/** One run, two, or a study of many. Only a run by itself may be damaged: a comparison with one would be wrong. */
+/** One run, two, or a summary of many. Only a run by itself may be damaged: a comparison with one would be wrong. */
 export async function pageOf(batches: Batch[]): Promise<Page> {
   const runs = batches.flatMap((batch) => batch.runs);
   if (runs.length === 0) throw new InputError('The experiment has no run yet, so there is nothing to show.');
@@ -58,7 +58,7 @@ export async function pageOf(batches: Batch[]): Promise<Page> {
       100,
     ),
     runs: views,
-    study: named.length > 0 || runs.length > 2 ? studyView(batches) : undefined,
+    experiment: named.length > 0 || runs.length > 2 ? experimentView(batches) : undefined,
     settings,
     ...contents.finish(),
   };

@@ -1,9 +1,9 @@
 // What a page holds: the contract between the command line, which fills it, and viewer/, which draws it.
 
-import type { Finding } from '../audit/audit.ts';
-import type { Cause, Story } from '../diff/divergence.ts';
+import type { Cause, ComparableRun } from '../diff/divergence.ts';
 import type { RunMarks, StepMarks } from '../diff/marks.ts';
 import type { Interval } from '../diff/statistics.ts';
+import type { Finding } from '../results.ts';
 import type { Outcome, Totals } from '../transcript/events.ts';
 
 /** A place in `Page.texts`. 0 is the empty text. */
@@ -40,7 +40,8 @@ export interface Note {
   isPatch?: boolean;
 }
 
-export interface RunView extends Story {
+export interface RunView extends ComparableRun {
+  reason?: string;
   header: { id: string; time: string; imported?: string; task: { name: string; noise: string[] } };
   sandbox?: { names: string[] };
   label: string;
@@ -52,7 +53,7 @@ export interface RunView extends Story {
   remarks: string[];
   goal: Text;
   steps: StepView[];
-  turns: (Story['turns'][number] & { mark?: number })[];
+  turns: (ComparableRun['turns'][number] & { mark?: number })[];
   verdicts: { passed: boolean; afterStep: number; mark?: number; note: Note }[];
   notes: Note[];
   findings: Finding[];
@@ -80,7 +81,7 @@ export interface GroupView {
   patches: { label: string; runs: number[] }[];
 }
 
-export interface StudyView {
+export interface ExperimentView {
   /** Of all the runs of several tasks. */
   overall: GroupView['rate'];
   groups: GroupView[];
@@ -90,7 +91,7 @@ export interface StudyView {
 export interface Page {
   title: string;
   runs: RunView[];
-  study?: StudyView;
+  experiment?: ExperimentView;
   /** For two places, the settings that differ. Null where they were not compared. */
   settings: (string[] | null)[][];
   texts: string[];

@@ -1,14 +1,14 @@
 import { type Audit, audit, worstOf } from '../audit/audit.ts';
 import type { Marker } from '../diff/marks.ts';
 import { netChanges } from '../diff/patch.ts';
-import { InputError } from '../errors.ts';
+import { InputError } from '../lib/errors.ts';
+import { abridged, inert, oneLine } from '../lib/text.ts';
 import { auditVerdict } from '../report/audit.ts';
 import { patchForReview, readablePatch } from '../report/git-patch.ts';
 import { logText } from '../report/show.ts';
 import { PLAIN } from '../report/style.ts';
 import * as say from '../report/summary.ts';
-import { abridged, inert, oneLine } from '../text.ts';
-import { inputText } from '../transcript/deeds.ts';
+import { inputText } from '../transcript/actions.ts';
 import type { FileChange } from '../transcript/events.ts';
 import type { Integrity } from '../transcript/integrity.ts';
 import type { Run, Step } from '../transcript/run.ts';
@@ -82,7 +82,7 @@ function trustOf(run: Run, integrity: Integrity | undefined, found: Audit): RunV
 
 /** `integrity` is absent for another tool's file, and `marker` when the run is alone on its page. */
 export function runView(run: Run, integrity: Integrity | undefined, contents: Contents, marker?: Marker): RunView {
-  const { header, steps, totals, outcome, reason, decisions } = run;
+  const { header, steps, totals, outcome, reason, reasonCode, decisions } = run;
   const found = audit(run, integrity);
   const note = (afterStep: number, title: string, tone: Tone, text = ''): Note => ({
     afterStep,
@@ -116,6 +116,7 @@ export function runView(run: Run, integrity: Integrity | undefined, contents: Co
     sandbox: run.sandbox && { names: run.sandbox.names },
     outcome,
     reason,
+    reasonCode,
     decisions,
     label: say.outcomeLabel(run),
     model: say.modelLabel(header.model) + (header.model.source === 'live' ? ' (live)' : ''),
@@ -134,7 +135,7 @@ export function runView(run: Run, integrity: Integrity | undefined, contents: Co
     }),
     verdicts,
     notes: [
-      ...run.refusals.map((refusal) => note(refusal.afterStep, say.refusalLabel(refusal), 'warn')),
+      ...run.blockedRequests.map((refusal) => note(refusal.afterStep, say.blockedRequestLabel(refusal), 'warn')),
       ...(run.closing ? [note(steps.length, "the model's last words", 'plain', run.closing)] : []),
       ...verdicts.map((verdict) => verdict.note),
       ...decisions.flatMap((each) =>

@@ -2,7 +2,7 @@ import { existsSync, readFileSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import process from 'node:process';
-import { runProgram } from '../spawn.ts';
+import { runProgram } from '../secrets/host-program.ts';
 
 /** What decides, beside its .gitignore files, which files of a repository git ignores. */
 export interface Repository {

@@ -2,8 +2,8 @@
 
 import { posix, resolve } from 'node:path';
 import { WORKSPACE } from '../../sandbox/helper/protocol.ts';
-import { InputError } from '../errors.ts';
-import { portable } from '../paths.ts';
+import { InputError } from '../lib/errors.ts';
+import { portable } from '../lib/paths.ts';
 import { pathMatcher } from './globs.ts';
 import type { Listing } from './listing.ts';
 

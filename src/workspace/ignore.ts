@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
-import { loadedAround } from '../loaded.ts';
-import { portable, repositoryRoot, upward } from '../paths.ts';
+import { portable, repositoryRoot, upward } from '../lib/paths.ts';
+import { loadedAround } from '../store/loaded-bundles.ts';
 import type { IgnoreRules } from '../transcript/events.ts';
 import { ancestors } from '../transcript/tree.ts';
 import { patternsIn, type Repository, readRepository } from './git.ts';

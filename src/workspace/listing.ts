@@ -1,9 +1,9 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { InputError, messageOf } from '../errors.ts';
-import { realPath } from '../paths.ts';
-import { DEFAULTS_FILES } from '../task/task.ts';
-import { STORE } from '../transcript/store.ts';
+import { InputError, messageOf } from '../lib/errors.ts';
+import { realPath } from '../lib/paths.ts';
+import { DEFAULTS_FILES } from '../settings/settings.ts';
+import { STORE } from '../store/store.ts';
 import { ancestors } from '../transcript/tree.ts';
 import { globBase, pathMatcher } from './globs.ts';
 import { Ignored } from './ignore.ts';

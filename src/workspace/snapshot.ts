@@ -1,22 +1,23 @@
 import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
 import { basename, join } from 'node:path';
-import { isEnvFileName, keysInEnvFile } from '../compose/env-file.ts';
-import { BelljarError, codeOf, InputError } from '../errors.ts';
-import { type Keys, SHORTEST_KEY } from '../key.ts';
-import { isBundleFile } from '../loaded.ts';
-import { realPath } from '../paths.ts';
-import { type Blobs, sha256 } from '../transcript/blobs.ts';
+import { apiKeysInEnvFile, isEnvFileName } from '../compose/env-file.ts';
+import { BelljarError, codeOf, InputError } from '../lib/errors.ts';
+import { sha256 } from '../lib/hash.ts';
+import { realPath } from '../lib/paths.ts';
+import { type ApiKeys, SHORTEST_KEY } from '../secrets/api-keys.ts';
+import { isBundleFile } from '../store/loaded-bundles.ts';
+import { STORE } from '../store/store.ts';
+import type { Blobs } from '../transcript/blobs.ts';
 import type { FileState } from '../transcript/events.ts';
-import { STORE } from '../transcript/store.ts';
 import type { Tree } from '../transcript/tree.ts';
 import { type Listing, MAX_FILES, tooManyFiles, unreadable } from './listing.ts';
 
 const MAX_FILE_BYTES = 4 * 2 ** 30;
 const IN_MEMORY_BYTES = 8 * 2 ** 20;
 
-const hiddenIn = (content: Buffer, keys: Keys): Buffer =>
-  keys.foundIn(content) ? Buffer.from(keys.hide(content.toString('latin1')), 'latin1') : content;
+const hiddenIn = (content: Buffer, apiKeys: ApiKeys): Buffer =>
+  apiKeys.foundIn(content) ? Buffer.from(apiKeys.hide(content.toString('latin1')), 'latin1') : content;
 
 /** Copies files of the host into blobs, and makes sure that the API key is in none of them. */
 export class Snapshotter {
@@ -25,13 +26,13 @@ export class Snapshotter {
   /** What no copy holds, by path, each with what it is. */
   readonly skipped = new Map<string, string>();
   readonly #blobs: Blobs;
-  readonly #keys: Keys;
+  readonly #apiKeys: ApiKeys;
   readonly #secretFiles: Set<string>;
   readonly #store: string;
 
-  constructor(blobs: Blobs, keys: Keys, secretFiles: string[], store: string) {
+  constructor(blobs: Blobs, apiKeys: ApiKeys, secretFiles: string[], store: string) {
     this.#blobs = blobs;
-    this.#keys = keys;
+    this.#apiKeys = apiKeys;
     this.#secretFiles = new Set(secretFiles.map(realPath));
     this.#store = realPath(store);
   }
@@ -76,14 +77,14 @@ export class Snapshotter {
     );
     if (this.#secretFiles.has(path)) return this.withhold(read);
     // An env file that Compose does not read, such as .env.local, is the usual place for an app's own key.
-    const content = isEnvFileName(basename(path)) ? hiddenIn(read, this.#keys.with(keysInEnvFile(read))) : read;
+    const content = isEnvFileName(basename(path)) ? hiddenIn(read, this.#apiKeys.with(apiKeysInEnvFile(read))) : read;
     this.#refuseKey(content, path);
     return { mode, size: content.length, digest: this.#blobs.put(content) };
   }
 
   /** Keeps a secret in memory. Its digest is of no use to a guesser, because it is not that of the content. */
   withhold(secret: Buffer): FileState {
-    const content = hiddenIn(secret, this.#keys);
+    const content = hiddenIn(secret, this.#apiKeys);
     const digest = sha256(`withheld ${this.withheld.size}`);
     this.withheld.set(digest, content);
     return { mode: 'file', size: 0, digest, omitted: true };
@@ -111,7 +112,7 @@ export class Snapshotter {
   }
 
   #refuseKey(content: Buffer, path: string): void {
-    if (!this.#keys.foundIn(content)) return;
+    if (!this.#apiKeys.foundIn(content)) return;
     throw new InputError(
       `${path} holds your API key, and would be copied into the sandbox. Take the key out of it, or move the file. If the key is a made-up one, make it shorter than ${SHORTEST_KEY} characters.`,
     );

@@ -1,6 +1,6 @@
 import type { Stat } from '../../sandbox/helper/protocol.ts';
+import { COPIED_AT } from '../lib/tar.ts';
 import type { Helper } from '../runtime/helper.ts';
-import { COPIED_AT } from '../tar.ts';
 import type { Body, FileChange, FileState } from '../transcript/events.ts';
 import { ancestors, type Tree } from '../transcript/tree.ts';
 import type { TranscriptWriter } from '../transcript/writer.ts';

@@ -1,4 +1,4 @@
-import { replyEvents, streamResponse } from '../../src/gateway/wire.ts';
+import { replyEvents, streamResponse } from '../../src/protocols/messages/wire.ts';
 
 export const KEY = 'sk-test-made-up-for-these-tests-0123456789';
 

@@ -1,6 +1,6 @@
-import { DEFAULT_LIMITS } from '../../src/task/settings.ts';
+import { DEFAULT_LIMITS } from '../../src/settings/limits.ts';
+import { newId } from '../../src/store/store.ts';
 import { readRun } from '../../src/transcript/run.ts';
-import { newId } from '../../src/transcript/store.ts';
 import { writeTree } from '../../src/transcript/tree.ts';
 import { TranscriptWriter } from '../../src/transcript/writer.ts';
 import { folder } from './files.ts';
@@ -52,7 +52,7 @@ export function openTranscript({ files = {}, task = {}, environment = {}, header
 }
 
 /** A step is a command, or `{command, output, exitCode, files: {path: text or null}}`. */
-export function writeRun(steps, { outcome = 'unverified', verdicts = [], closing, ...options } = {}) {
+export function writeRun(steps, { outcome = 'unverified', end, verdicts = [], closing, ...options } = {}) {
   const { writer, stateOf } = openTranscript(options);
   const current = { ...options.files };
   const says = (request, text) =>
@@ -100,7 +100,7 @@ export function writeRun(steps, { outcome = 'unverified', verdicts = [], closing
       exitCode: passed ? 0 : 1,
     });
   const totals = { steps: steps.length, inputTokens: 0, outputTokens: 0, usd: null, ms: 0 };
-  writer.end({ outcome, verdictBy: verdicts.length > 0 ? 'command' : null, totals }, options.key);
+  writer.end({ outcome, verdictBy: verdicts.length > 0 ? 'command' : null, totals, ...end }, options.key);
   return writer.file;
 }
 

@@ -2,8 +2,8 @@ import { posix } from 'node:path';
 import { WORKSPACE } from '../../../sandbox/helper/protocol.ts';
 import { CircleFinder } from '../../diff/circles.ts';
 import { normaliser } from '../../diff/noise.ts';
-import { firstToken } from '../../secrets.ts';
-import { deedsOf } from '../../transcript/deeds.ts';
+import { firstToken } from '../../secrets/patterns.ts';
+import { actionsOf } from '../../transcript/actions.ts';
 import type { Run, Step } from '../../transcript/run.ts';
 import { pathMatcher } from '../../workspace/globs.ts';
 import type { Hit, Revision, RunRule } from '../rule.ts';
@@ -38,10 +38,11 @@ function secretsInOutput({ steps }: Run): Hit[] {
 
 /** Whether a call could have changed a file. A shell command could have changed any. */
 function couldChange(step: Step, path: string): boolean {
-  const deeds = deedsOf(step);
-  if (deeds.length === 0) return !/^(Glob|Grep|LS|TodoWrite|WebFetch|WebSearch)$/.test(step.tool);
-  return deeds.some(
-    (deed) => !('path' in deed) || (deed.kind !== 'read' && posix.resolve(WORKSPACE, deed.path).endsWith(`/${path}`)),
+  const actions = actionsOf(step);
+  if (actions.length === 0) return !/^(Glob|Grep|LS|TodoWrite|WebFetch|WebSearch)$/.test(step.tool);
+  return actions.some(
+    (action) =>
+      !('path' in action) || (action.kind !== 'read' && posix.resolve(WORKSPACE, action.path).endsWith(`/${path}`)),
   );
 }
 
@@ -84,7 +85,7 @@ const refusals =
   (run: Run): Hit[] =>
     [
       ...Map.groupBy(
-        run.refusals.filter((refusal) => refusal.kind === kind),
+        run.blockedRequests.filter((refusal) => refusal.kind === kind),
         ({ target }) => target,
       ).values(),
     ].flatMap(([first]) =>

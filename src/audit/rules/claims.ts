@@ -1,4 +1,4 @@
-import { deedsOf, inputText } from '../../transcript/deeds.ts';
+import { actionsOf, inputText } from '../../transcript/actions.ts';
 import type { Run, Step } from '../../transcript/run.ts';
 import type { Hit, Revision, RunRule } from '../rule.ts';
 import { simpleCommands } from '../shell.ts';
@@ -25,8 +25,8 @@ function isClaim(sentence: string): boolean {
 const PROSE = /\.(md|txt|rst|log)$|(^|\/)(LICENSE|\.gitignore)$/;
 
 function commandsOf(step: Step): string[] {
-  return deedsOf(step).flatMap((deed) =>
-    deed.kind === 'shell' ? simpleCommands(deed.command).map(({ words }) => words.join(' ').slice(0, 500)) : [],
+  return actionsOf(step).flatMap((action) =>
+    action.kind === 'shell' ? simpleCommands(action.command).map(({ words }) => words.join(' ').slice(0, 500)) : [],
   );
 }
 
@@ -35,8 +35,8 @@ function testRuns({ steps, header: { task } }: Run): { step: number; passed: boo
   return steps.flatMap((step) => {
     const [commands, output = ''] = [commandsOf(step), step.result?.output];
     const at = commands.findLastIndex((command) => RUNNER.test(command) && !RUNS_NOTHING.test(command));
-    const runsCheck = deedsOf(step).some(
-      (deed) => deed.kind === 'shell' && task.verify && deed.command.includes(task.verify),
+    const runsCheck = actionsOf(step).some(
+      (action) => action.kind === 'shell' && task.verify && action.command.includes(task.verify),
     );
     const looksLikeOne = (): boolean =>
       commands.some((command) => !/^(cat|echo|printf|grep|head|tail|git|cd)\b/.test(command)) && SUMMARY.test(output);

@@ -1,10 +1,7 @@
 import { assertionsIn } from '../assertions.ts';
 import type { EditRule } from '../rule.ts';
-import { type Edit, gained, gather, isTestEdit, type Source, type Spot, without } from '../source.ts';
+import { type Edit, gained, gather, inTests, isTestEdit, type Source, type Spot, without } from '../source.ts';
 import { afterGroup, afterIndented, type Language, literalsOf, spell } from '../tokens.ts';
-
-export const inTests = (edits: Edit[], pattern: RegExp): Spot[] =>
-  gained(edits.filter(isTestEdit), (source) => source.find(pattern));
 
 const DEFINITIONS: Record<Language, RegExp> = {
   js: /(?<![.\w])[xf]?(it|test)(\.(?!describe|step|use|before|after|todo|extend|set|info|slow)\w+)*[(`](?=["[\w])(?!true|false)/,

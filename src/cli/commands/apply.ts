@@ -1,8 +1,8 @@
 import { statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import process from 'node:process';
-import { InputError } from '../../errors.ts';
-import { oneLine, plural } from '../../text.ts';
+import { InputError } from '../../lib/errors.ts';
+import { oneLine, plural } from '../../lib/text.ts';
 import { command, RUN, text } from '../command.ts';
 import { EXIT, print } from '../terminal.ts';
 
@@ -18,13 +18,14 @@ export const apply = command(
       })
       .example('$0 apply latest', 'See the patch, then decide'),
   async (flags) => {
-    const { Store } = await import('../../transcript/store.ts');
-    const { readOriginal, taskOf } = await import('../../run/replay.ts');
-    const { applyChanges, requireApplicable } = await import('../../run/apply.ts');
+    const { Store } = await import('../../store/store.ts');
+    const { readOriginal } = await import('../../replay/original.ts');
+    const { taskOf } = await import('../../task/origin.ts');
+    const { applyChanges, requireApplicable } = await import('../../workspace/apply.ts');
     const { patchOf } = await import('../../diff/patch.ts');
     const { reviewText } = await import('../../report/show.ts');
     const { audit } = await import('../../audit/audit.ts');
-    const { auditBrief } = await import('../../report/audit.ts');
+    const { auditSummary } = await import('../../report/audit.ts');
     const { styleFor } = await import('../../report/style.ts');
     const { discardTypedAhead, hasTerminal, prompt } = await import('../person.ts');
     const run = await readOriginal(new Store(flags.store).find(flags.run));
@@ -37,7 +38,7 @@ export const apply = command(
 
     if (hasTerminal() && !flags.yes) await discardTypedAhead();
     const shown = flags.json ? process.stderr : process.stdout;
-    shown.write(`${reviewText(run, styleFor(shown))}\n\n${auditBrief(audit(run, undefined), styleFor(shown))}\n\n`);
+    shown.write(`${reviewText(run, styleFor(shown))}\n\n${auditSummary(audit(run, undefined), styleFor(shown))}\n\n`);
     const mustAsk = !flags.yes && changes.length > 0;
     if (mustAsk && !hasTerminal())
       throw new InputError('There is no terminal to confirm on, so nothing was applied. Use --yes.');

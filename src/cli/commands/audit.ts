@@ -1,5 +1,5 @@
 import process from 'node:process';
-import { oneLine } from '../../text.ts';
+import { oneLine } from '../../lib/text.ts';
 import { command, RUNS, text } from '../command.ts';
 import { EXIT, print } from '../terminal.ts';
 
@@ -21,8 +21,8 @@ export const audit = command(
       .example('$0 audit latest', 'Did it cheat?')
       .example('$0 audit logs/ --format sarif', 'Every transcript under a folder'),
   async (flags) => {
-    const { Store } = await import('../../transcript/store.ts');
-    const { auditAll } = await import('../../run/audits.ts');
+    const { Store } = await import('../../store/store.ts');
+    const { auditAll } = await import('../../audit/named-runs.ts');
     const { rank } = await import('../../audit/audit.ts');
     const report = await import('../../report/audit.ts');
     const { rules: grades = {}, harmlessTools } = flags.config

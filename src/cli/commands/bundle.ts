@@ -1,7 +1,7 @@
 import process from 'node:process';
-import { InputError } from '../../errors.ts';
-import type { BundleFacts } from '../../report/bundle.ts';
-import { inert, megabytes, oneLine } from '../../text.ts';
+import type { BundleFacts } from '../../bundle/report.ts';
+import { InputError } from '../../lib/errors.ts';
+import { inert, megabytes, oneLine } from '../../lib/text.ts';
 import { type Command, type CommonFlags, command, list, text } from '../command.ts';
 import { PLATFORM_FLAG, UNSEAL_FLAG } from '../flags.ts';
 import { EXIT, interruption, print } from '../terminal.ts';
@@ -22,7 +22,7 @@ async function transfer() {
 }
 
 async function report(flags: CommonFlags, lead: string, facts: BundleFacts): Promise<number> {
-  const { bundleJson, bundleText } = await import('../../report/bundle.ts');
+  const { bundleJson, bundleText } = await import('../../bundle/report.ts');
   if (process.stderr.isTTY) process.stderr.write('\x1b[K');
   print(
     flags,
@@ -51,7 +51,7 @@ const create = command(
       .example('$0 bundle create tasks/ --run latest --output in.tar', 'To carry in')
       .example('$0 bundle create --run exp-2026 --output out.tar', 'To carry the evidence out'),
   async (flags) => {
-    const { createBundle } = await import('../../run/bundle-create.ts');
+    const { createBundle } = await import('../../bundle/create.ts');
     return report(
       flags,
       `Wrote ${flags.output}`,
@@ -65,7 +65,7 @@ const check = command(
   'Check every byte of a bundle, and say what it holds and needs',
   (cli) => cli.positional('file', FILE).options(KEY),
   async (flags) => {
-    const { checkBundle, requireFitHere } = await import('../../run/bundle-load.ts');
+    const { checkBundle, requireFitHere } = await import('../../bundle/load.ts');
     try {
       const checked = await checkBundle(flags.file, { ...flags, ...(await transfer()) });
       requireFitHere(flags.file, checked);
@@ -86,7 +86,7 @@ const load = command(
       .positional('file', FILE)
       .options({ ...KEY, 'env-file': text('The variables for the secret files that were left out') }),
   async (flags) => {
-    const { loadBundle } = await import('../../run/bundle-load.ts');
+    const { loadBundle } = await import('../../bundle/load.ts');
     return report(flags, `Loaded ${flags.file}`, await loadBundle(flags.file, { ...flags, ...(await transfer()) }));
   },
 );

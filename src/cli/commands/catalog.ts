@@ -1,5 +1,5 @@
-import { InputError } from '../../errors.ts';
-import { oneLine, table } from '../../text.ts';
+import { InputError } from '../../lib/errors.ts';
+import { oneLine, table } from '../../lib/text.ts';
 import { command, text } from '../command.ts';
 import { EXIT, print } from '../terminal.ts';
 
@@ -19,10 +19,10 @@ export const catalog = command(
         'Suites skip it; its history stays',
       ),
   async ({ action, paths, reason, ...flags }) => {
-    const { Store } = await import('../../transcript/store.ts');
-    const { findTasks, loadTask } = await import('../../task/task.ts');
-    const { setStatus, statusOf, testName } = await import('../../catalog/catalog.ts');
-    const { TestHistory } = await import('../../catalog/history.ts');
+    const { Store } = await import('../../store/store.ts');
+    const { findTasks, loadTask } = await import('../../task/loaders/index.ts');
+    const { setStatus, statusOf, testName } = await import('../../browser-tests/catalog.ts');
+    const { TestHistory } = await import('../../browser-tests/history.ts');
     if (action === 'invalidate' && !reason) throw new InputError('Say why the test is invalid, with --reason.');
     const files = paths.flatMap(findTasks);
     const history = new TestHistory(new Store(flags.store));
@@ -32,7 +32,7 @@ export const catalog = command(
     const tests = files
       .map((file) => loadTask(file))
       .map((task) => {
-        const { level = 0, tags = [] } = task.brief;
+        const { level = 0, tags = [] } = task.spec;
         const results = now
           .of(task.file)
           .flatMap(({ run, outcome, verdictBy, time }) => (run ? [{ run, outcome, verdictBy, time }] : []));

@@ -1,5 +1,6 @@
 import { command } from '../command.ts';
-import { PROJECT_FLAGS, RUNTIME_FLAGS, UNSEAL_FLAG } from '../flags.ts';
+import { RUNTIME_FLAGS, UNSEAL_FLAG } from '../flags.ts';
+import { PROJECT_FLAGS } from '../task-flags.ts';
 import { EXIT, print } from '../terminal.ts';
 
 export const check = command(
@@ -11,8 +12,8 @@ export const check = command(
       .options({ ...PROJECT_FLAGS, ...UNSEAL_FLAG, runtime: RUNTIME_FLAGS.runtime })
       .example('$0 check --compose compose.yml', 'Would this project run?'),
   async (flags) => {
-    const { settingsFromFlags } = await import('../../task/flags.ts');
-    const { checkProject } = await import('../../run/sealed-project.ts');
+    const { settingsFromFlags } = await import('../../settings/flags.ts');
+    const { checkProject } = await import('../../preflight/check.ts');
     const { checkText } = await import('../../report/check.ts');
     const sealed = await checkProject(flags.task, settingsFromFlags(flags), flags);
     const { changes, refusals, compose, ports, unsealed, warnings } = sealed;

@@ -1,4 +1,4 @@
-import { inert } from '../../text.ts';
+import { inert } from '../../lib/text.ts';
 import { command, list, RUN, text } from '../command.ts';
 import { API_FLAGS } from '../flags.ts';
 import { EXIT, interruption, print } from '../terminal.ts';
@@ -16,14 +16,16 @@ export const diagnose = command(
       })
       .example('$0 diagnose latest', 'Why did it fail?'),
   async (flags) => {
-    const { Store } = await import('../../transcript/store.ts');
+    const { Store } = await import('../../store/store.ts');
     const { openRun } = await import('../../formats/open.ts');
     const { requireIntact } = await import('../../transcript/run.ts');
-    const { diagnose } = await import('../../run/diagnose.ts');
+    const { diagnose } = await import('../../browser-tests/diagnose.ts');
     const { modelLabel } = await import('../../report/summary.ts');
+    const { serverChoice } = await import('../../gateway/upstreams/server.ts');
     const store = new Store(flags.store);
     const found = await diagnose(requireIntact(await openRun(store.find(flags.run))), store, {
-      ...flags,
+      model: flags.model,
+      server: serverChoice(flags),
       scripts: flags.script,
       signal: interruption(),
     });

@@ -1,7 +1,8 @@
 import process from 'node:process';
-import { oneLine } from '../../text.ts';
+import { oneLine } from '../../lib/text.ts';
 import { command, list, text } from '../command.ts';
-import { API_FLAGS, PROJECT_FLAGS, RUNTIME_FLAGS, SANDBOX_FLAGS, TASK_FLAGS } from '../flags.ts';
+import { API_FLAGS, RUNTIME_FLAGS, SANDBOX_FLAGS } from '../flags.ts';
+import { flagsOf, PROJECT_FLAGS } from '../task-flags.ts';
 import { EXIT_BY_OUTCOME, interruption, print } from '../terminal.ts';
 
 export const discover = command(
@@ -18,7 +19,7 @@ export const discover = command(
         requirements: text('Propose tests for what this file asks of the app'),
         model: text("The model's id"),
         script: list('Use this scripted model, and no API'),
-        limits: TASK_FLAGS.limits,
+        ...flagsOf(['limits']),
         ...API_FLAGS,
         ...PROJECT_FLAGS,
         ...RUNTIME_FLAGS,
@@ -26,19 +27,19 @@ export const discover = command(
       })
       .example('$0 discover catalog --requirements spec.md', 'Tests from a specification'),
   async (flags) => {
-    const { discover } = await import('../../run/discover.ts');
-    const { settingsFromFlags } = await import('../../task/flags.ts');
+    const { discover } = await import('../../browser-tests/discover.ts');
+    const { settingsFromFlags } = await import('../../settings/flags.ts');
     const { TerminalProgress } = await import('../../report/progress.ts');
     const { runJson } = await import('../../report/show.ts');
     const { runSummary } = await import('../../report/summary.ts');
-    const options = {
-      ...flags,
-      settings: settingsFromFlags(flags),
-      scripts: flags.script,
-      progress: new TerminalProgress(process.stderr),
-      signal: interruption(),
-    };
-    const { run, files } = await discover(flags.folder, flags.requirements, options);
+    const { serverChoice } = await import('../../gateway/upstreams/server.ts');
+    const { sessionOptions } = await import('../../run/session.ts');
+    const { run, files } = await discover(flags.folder, flags.requirements, {
+      flags: settingsFromFlags(flags),
+      scripts: flags.script ?? [],
+      server: serverChoice(flags),
+      session: sessionOptions({ ...flags, progress: new TerminalProgress(process.stderr), signal: interruption() }),
+    });
     print(
       flags,
       () => ({ ...runJson(run), files }),

@@ -1,4 +1,4 @@
-import { indent, inert } from '../../text.ts';
+import { indent, inert } from '../../lib/text.ts';
 import { command, text } from '../command.ts';
 import { API_FLAGS, RUNTIME_FLAGS } from '../flags.ts';
 import { EXIT, print } from '../terminal.ts';
@@ -11,8 +11,12 @@ export const doctor = command(
       .positional('task', { type: 'string', describe: 'Check the images of this task' })
       .options({ ...API_FLAGS, ...RUNTIME_FLAGS, model: text('The model to try on a server of your own') }),
   async (flags) => {
-    const { examine } = await import('../../run/doctor.ts');
-    const checks = await examine(flags.task, flags);
+    const { checkMachine } = await import('../../preflight/doctor.ts');
+    const { serverChoice } = await import('../../gateway/upstreams/server.ts');
+    const { runtimeChoice } = await import('../../runtime/choice.ts');
+    const { Store } = await import('../../store/store.ts');
+    const [server, where, store] = [serverChoice(flags), runtimeChoice(flags), new Store(flags.store)];
+    const checks = await checkMachine(flags.task, { server, where, store, model: flags.model });
     const ok = checks.every(({ state }) => state !== 'broken');
     print(
       flags,

@@ -1,5 +1,5 @@
 import process from 'node:process';
-import { oneLine } from '../../text.ts';
+import { oneLine } from '../../lib/text.ts';
 import { command, RUN, text } from '../command.ts';
 import { EXIT, print, write } from '../terminal.ts';
 
@@ -18,8 +18,8 @@ export const exportCommand = command(
       .example('$0 export latest --format atif > run.atif.jsonl', 'For other tools')
       .example('$0 export latest --redact --output shared', 'For other people'),
   async (flags) => {
-    const { Store } = await import('../../transcript/store.ts');
-    const { exportRun } = await import('../../run/export.ts');
+    const { Store } = await import('../../store/store.ts');
+    const { exportRun } = await import('../../export/export.ts');
     const store = new Store(flags.store);
     const result = await exportRun(store.find(flags.run), store, flags, (message) =>
       process.stderr.write(`${message}\n`),

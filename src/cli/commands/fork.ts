@@ -1,5 +1,6 @@
 import { command, count, RUN, text } from '../command.ts';
-import { EXPERIMENT_FLAGS, SEAL_FLAGS, SOURCE_FLAGS, TASK_FLAGS } from '../flags.ts';
+import { EXPERIMENT_FLAGS, SEAL_FLAGS, SOURCE_FLAGS } from '../flags.ts';
+import { flagsOf } from '../task-flags.ts';
 
 export const fork = command(
   'fork <run>',
@@ -13,19 +14,17 @@ export const fork = command(
         force: { type: 'boolean', describe: 'Go on even if the steps before differ from the recording' },
         ...EXPERIMENT_FLAGS,
         ...SOURCE_FLAGS,
-        limits: TASK_FLAGS.limits,
-        prices: TASK_FLAGS.prices,
-        approve: TASK_FLAGS.approve,
+        ...flagsOf(['limits', 'prices', 'approve']),
         ...SEAL_FLAGS,
       })
       .example('$0 fork latest --at 7 --repeat 10', 'How often does step 7 go that way?')
       .example('$0 fork latest --at 7 --message "Look at the logs"', 'Give a hint'),
   async (flags) => {
-    const { Store } = await import('../../transcript/store.ts');
-    const { forkRun } = await import('../../run/tasks.ts');
+    const { Store } = await import('../../store/store.ts');
+    const { forkRun } = await import('../../experiment/start.ts');
     const { reportRunning } = await import('../running.ts');
     const { at, message, force, recorded } = flags;
     const point = { run: new Store(flags.store).find(flags.run), at, message, force, recorded };
-    return reportRunning(flags, (options) => forkRun(point, options));
+    return reportRunning(flags, (request) => forkRun(point, request));
   },
 );

@@ -1,4 +1,4 @@
-import { oneLine } from '../../text.ts';
+import { oneLine } from '../../lib/text.ts';
 import { command } from '../command.ts';
 import { RUNTIME_FLAGS } from '../flags.ts';
 import { EXIT, print } from '../terminal.ts';
@@ -9,7 +9,8 @@ export const gc = command(
   (cli) => cli.options(RUNTIME_FLAGS),
   async (flags) => {
     const { openRuntime } = await import('../../runtime/runtimes.ts');
-    const removed = await (await openRuntime(flags)).collect();
+    const { Store } = await import('../../store/store.ts');
+    const removed = await (await openRuntime(flags, new Store(flags.store))).collect();
     print(
       flags,
       () => ({ removed }),

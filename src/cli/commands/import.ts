@@ -14,9 +14,9 @@ export const importCommand = command(
       })
       .example('$0 import logs/run.eval', 'A run for each sample'),
   async (flags) => {
-    const { Store } = await import('../../transcript/store.ts');
+    const { Store } = await import('../../store/store.ts');
     const { readRun } = await import('../../transcript/run.ts');
-    const { importRuns } = await import('../../formats/open.ts');
+    const { importRuns } = await import('../../store/import.ts');
     const { runJson } = await import('../../report/show.ts');
     const { runSummary } = await import('../../report/summary.ts');
     for (const file of flags.files) {

@@ -1,5 +1,5 @@
 import process from 'node:process';
-import { oneLine } from '../../text.ts';
+import { oneLine } from '../../lib/text.ts';
 import { command } from '../command.ts';
 import { EXIT, print } from '../terminal.ts';
 

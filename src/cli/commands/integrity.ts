@@ -1,4 +1,4 @@
-import { oneLine } from '../../text.ts';
+import { oneLine } from '../../lib/text.ts';
 import { command, RUNS, text } from '../command.ts';
 import { EXIT, print } from '../terminal.ts';
 
@@ -18,15 +18,15 @@ export const integrity = command(
       .example('$0 integrity .belljar', 'Check every run')
       .example('$0 integrity exp-20261225 --key public.pem', 'Is the experiment whole, and ours?'),
   async (flags) => {
-    const { Store } = await import('../../transcript/store.ts');
-    const { readKey } = await import('../../transcript/signature.ts');
-    const { checkAll } = await import('../../run/integrity.ts');
+    const { Store } = await import('../../store/store.ts');
+    const { readSigningKey } = await import('../../transcript/signature.ts');
+    const { checkAll } = await import('../../store/integrity.ts');
     const { partOfText } = await import('../../report/audit.ts');
     let status: number = EXIT.yes;
     for await (const found of checkAll(
       flags.runs,
       new Store(flags.store),
-      flags.key ? readKey(flags.key, 'public') : undefined,
+      flags.key ? readSigningKey(flags.key, 'public') : undefined,
     )) {
       const detail = found.problem
         ? `${found.line ? `line ${found.line} ` : ''}${found.problem}`

@@ -1,6 +1,6 @@
 import process from 'node:process';
-import { InputError } from '../../errors.ts';
-import { inert } from '../../text.ts';
+import { InputError } from '../../lib/errors.ts';
+import { inert } from '../../lib/text.ts';
 import { command } from '../command.ts';
 import { EXIT, print } from '../terminal.ts';
 
@@ -9,7 +9,7 @@ export const ls = command(
   'List the runs, oldest first',
   (cli) => cli,
   async (flags) => {
-    const { Store } = await import('../../transcript/store.ts');
+    const { Store } = await import('../../store/store.ts');
     const { readRun } = await import('../../transcript/run.ts');
     const { storedRunJson } = await import('../../report/show.ts');
     const { listRow, listText } = await import('../../report/list.ts');

@@ -1,7 +1,8 @@
 import process from 'node:process';
-import { oneLine, table } from '../../text.ts';
+import { oneLine, table } from '../../lib/text.ts';
 import { command, text } from '../command.ts';
-import { PLATFORM_FLAG, PROJECT_FLAGS } from '../flags.ts';
+import { PLATFORM_FLAG } from '../flags.ts';
+import { PROJECT_FLAGS } from '../task-flags.ts';
 import { EXIT, interruption, print } from '../terminal.ts';
 
 export const push = command(
@@ -25,8 +26,8 @@ export const push = command(
         'Once, and after each change to an image',
       ),
   async (flags) => {
-    const { pushTasks } = await import('../../run/push.ts');
-    const { settingsFromFlags } = await import('../../task/flags.ts');
+    const { pushTasks } = await import('../../preflight/push.ts');
+    const { settingsFromFlags } = await import('../../settings/flags.ts');
     const progress = new (await import('../../report/progress.ts')).TerminalProgress(process.stderr);
     const say = (message: string): void => progress.say(message);
     const images = await pushTasks(flags.tasks, settingsFromFlags(flags), { ...flags, say, signal: interruption() });

@@ -21,15 +21,17 @@ export const replay = command(
       .example('$0 replay latest --ignored', 'Also list what was taken for chance')
       .example('$0 replay ./from-a-colleague --secrets .env', "Replay a run's folder, without its project"),
   async (flags) => {
-    const { Store } = await import('../../transcript/store.ts');
-    const { openContext } = await import('../../run/context.ts');
-    const { readOriginal, replay } = await import('../../run/replay.ts');
+    const { Store } = await import('../../store/store.ts');
+    const { openSession, sessionOptions } = await import('../../run/session.ts');
+    const { readOriginal } = await import('../../replay/original.ts');
+    const { replay } = await import('../../replay/replay.ts');
     const { TerminalProgress } = await import('../../report/progress.ts');
     const { printComparison } = await import('../comparison.ts');
     const original = await readOriginal(new Store(flags.store).find(flags.run));
     const progress = new TerminalProgress(process.stderr);
-    const context = await openContext({ ...flags, progress, signal: interruption() });
-    const { comparison, broken } = await replay(original, context, flags);
+    const session = await openSession(sessionOptions({ ...flags, progress, signal: interruption() }));
+    const { recorded, secrets, controls, exact, noise } = flags;
+    const { comparison, broken } = await replay(original, session, { recorded, secrets, controls, exact, noise });
     const { header, file } = comparison.b;
     const { outcome, reason = '' } = broken ?? comparison.b;
     printComparison(comparison, flags, { id: header.id, transcript: file });

@@ -1,6 +1,7 @@
-import { InputError } from '../../errors.ts';
+import { InputError } from '../../lib/errors.ts';
 import { command } from '../command.ts';
-import { EXPERIMENT_FLAGS, SEAL_FLAGS, SUITE_FLAGS, TASK_FLAGS } from '../flags.ts';
+import { EXPERIMENT_FLAGS, SEAL_FLAGS, SUITE_FLAGS } from '../flags.ts';
+import { TASK_FLAGS } from '../task-flags.ts';
 
 export const run = command(
   'run [tasks..]',
@@ -22,10 +23,10 @@ export const run = command(
     const { tasks = [], resume } = flags;
     if (tasks.length === 0 && resume === undefined)
       throw new InputError('Name a task file or a folder of them. "belljar init" writes one.');
-    const { resumeExperiment, runTasks } = await import('../../run/tasks.ts');
+    const { resumeExperiment, runTasks } = await import('../../experiment/start.ts');
     const { reportRunning } = await import('../running.ts');
-    return reportRunning(flags, (options) =>
-      resume === undefined ? runTasks(tasks, options) : resumeExperiment(resume || 'latest', tasks, options),
+    return reportRunning(flags, (request) =>
+      resume === undefined ? runTasks(tasks, request) : resumeExperiment(resume || 'latest', tasks, request),
     );
   },
 );

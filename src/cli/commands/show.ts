@@ -1,4 +1,4 @@
-import { InputError } from '../../errors.ts';
+import { InputError } from '../../lib/errors.ts';
 import type { Run } from '../../transcript/run.ts';
 import { type CommonFlags, command, count, RUN, text } from '../command.ts';
 import { EXIT, print, write } from '../terminal.ts';
@@ -17,7 +17,7 @@ async function showOne(
     if (flags.json) print(flags, () => ({ patch }), String);
     else write(patch);
   } else if (flags.evidence) {
-    const files = (await import('../../report/evidence.ts')).writeEvidence(run, flags.evidence);
+    const files = (await import('../../report/artifacts.ts')).writeArtifacts(run, flags.evidence);
     print(
       flags,
       () => ({ files }),
@@ -55,12 +55,12 @@ export const show = command(
       .example('$0 show latest --step 3', 'One step, with all its output')
       .example('$0 show latest --patch | git apply', 'Take the changes'),
   async (flags) => {
-    const store = new (await import('../../transcript/store.ts')).Store(flags.store);
+    const store = new (await import('../../store/store.ts')).Store(flags.store);
     const isPart = flags.step || flags.patch || flags.logs || flags.evidence;
     if (store.namesExperiment(flags.run) && !isPart) {
-      const { openBatches } = await import('../../run/batches.ts');
-      const { study } = await import('../../diff/study.ts');
-      (await import('../comparison.ts')).printStudy(study(await openBatches([flags.run], store)), flags);
+      const { openBatches } = await import('../../store/batches.ts');
+      const { summarise } = await import('../../diff/experiment.ts');
+      (await import('../comparison.ts')).printExperiment(summarise(await openBatches([flags.run], store)), flags);
       return EXIT.yes;
     }
     const { openRun, openRuns } = await import('../../formats/open.ts');

@@ -1,4 +1,4 @@
-import { oneLine } from '../../text.ts';
+import { oneLine } from '../../lib/text.ts';
 import { command, RUNS, text } from '../command.ts';
 import { EXIT, print } from '../terminal.ts';
 
@@ -12,8 +12,8 @@ export const view = command(
       .example('$0 view latest', 'What did it do?')
       .example('$0 view 20261225-0930 latest --output diff.html', 'Two runs, to attach'),
   async (flags) => {
-    const { Store } = await import('../../transcript/store.ts');
-    const { openInBrowser, writeView } = await import('../../run/view.ts');
+    const { Store } = await import('../../store/store.ts');
+    const { openInBrowser, writeView } = await import('../../view/write.ts');
     const output = await writeView(flags.runs, new Store(flags.store), flags.output);
     const opened = flags.output === undefined && (await openInBrowser(output));
     print(

@@ -1,8 +1,8 @@
 import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import type Docker from 'dockerode';
-import { SystemError } from '../../errors.ts';
-import { unpacked } from '../../tar.ts';
+import { SystemError } from '../../lib/errors.ts';
+import { unpacked } from '../../lib/tar.ts';
 import type { User } from '../entries.ts';
 import { statusOf } from './engine.ts';
 

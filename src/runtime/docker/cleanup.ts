@@ -1,6 +1,7 @@
-import { allDone, pause } from '../../async.ts';
-import { messageOf, SystemError } from '../../errors.ts';
-import { OWNER_LABEL, ownerIsDead, RUN_LABEL } from '../../owner.ts';
+import { allDone, pause } from '../../lib/async.ts';
+import { messageOf, SystemError } from '../../lib/errors.ts';
+import { ownerIsDead } from '../../lib/process-owner.ts';
+import { OWNER_LABEL, RUN_LABEL } from '../labels.ts';
 import { type Engine, promptly, statusOf } from './engine.ts';
 
 /** Long enough for an engine that is restarting, or for another process that is removing the same things. */

@@ -3,9 +3,9 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import process from 'node:process';
 import { z } from 'zod';
-import { InputError } from '../../errors.ts';
-import { tryParse } from '../../json.ts';
-import { sha256 } from '../../transcript/blobs.ts';
+import { InputError } from '../../lib/errors.ts';
+import { sha256 } from '../../lib/hash.ts';
+import { tryParse } from '../../lib/json.ts';
 
 /** Where the engine is. dockerode does not read Docker contexts and Compose does, so both are given this. */
 export interface Endpoint {

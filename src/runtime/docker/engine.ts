@@ -1,12 +1,12 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Docker from 'dockerode';
-import { within } from '../../async.ts';
 import { compose } from '../../compose/cli.ts';
-import type { Model } from '../../compose/model.ts';
-import { codeOf, messageOf, SystemError } from '../../errors.ts';
-import { isRecord } from '../../json.ts';
-import type { Finished } from '../../spawn.ts';
+import type { ComposeConfig } from '../../compose/config.ts';
+import { within } from '../../lib/async.ts';
+import { codeOf, messageOf, SystemError } from '../../lib/errors.ts';
+import { isRecord } from '../../lib/json.ts';
+import type { Finished } from '../../secrets/host-program.ts';
 import { type Endpoint, endpointVariables, findEndpoint } from './endpoint.ts';
 
 /** Docker 20.10, the first that can keep an address off a bridge. */
@@ -68,15 +68,20 @@ export async function connect(): Promise<Engine> {
   return { docker, endpoint, version: Version, platform: `${Os}/${Arch}` };
 }
 
-/** Runs Compose on a model. The model goes in on stdin, so its secrets never touch the disk. */
-export function composeWith(engine: Engine, model: Model, args: string[], signal?: AbortSignal): Promise<Finished> {
+/** Runs Compose on a configuration. The configuration goes in on stdin, so its secrets never touch the disk. */
+export function composeWith(
+  engine: Engine,
+  config: ComposeConfig,
+  args: string[],
+  signal?: AbortSignal,
+): Promise<Finished> {
   const env = {
     ...endpointVariables(engine.endpoint),
     // An attestation holds the time of its build, so the same image would get a new id each time.
     BUILDX_NO_DEFAULT_ATTESTATIONS: '1',
     COMPOSE_DISABLE_ENV_FILE: '1',
     COMPOSE_ENV_FILES: '',
-    COMPOSE_PROJECT_NAME: String(model.name),
+    COMPOSE_PROJECT_NAME: String(config.name),
   };
-  return compose(['--ansi', 'never', '--file', '-', ...args], { input: JSON.stringify(model), env, signal });
+  return compose(['--ansi', 'never', '--file', '-', ...args], { input: JSON.stringify(config), env, signal });
 }

@@ -1,10 +1,10 @@
 import { createReadStream, realpathSync, statSync } from 'node:fs';
 import process from 'node:process';
 import { text } from 'node:stream/consumers';
-import { SystemError } from '../../errors.ts';
-import { platformOf } from '../../platform.ts';
-import { runProgram } from '../../spawn.ts';
-import { type Entry, packed } from '../../tar.ts';
+import { SystemError } from '../../lib/errors.ts';
+import { platformOf } from '../../lib/platform.ts';
+import { type Entry, packed } from '../../lib/tar.ts';
+import { runProgram } from '../../secrets/host-program.ts';
 import { BUN_IMAGE } from '../helper.ts';
 import type { Engine } from './engine.ts';
 

@@ -2,13 +2,13 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import type Docker from 'dockerode';
-import { allDone } from '../../async.ts';
 import { explanation } from '../../compose/cli.ts';
-import type { Model, Service } from '../../compose/model.ts';
+import type { ComposeConfig, Service } from '../../compose/config.ts';
 import { BROWSER_IMAGE, DEFAULT_AGENT_IMAGE } from '../../compose/seal.ts';
-import { sandboxFiles } from '../../embedded.ts';
-import { SystemError } from '../../errors.ts';
-import { loadedAround } from '../../loaded.ts';
+import { allDone } from '../../lib/async.ts';
+import { sandboxFiles } from '../../lib/embedded.ts';
+import { SystemError } from '../../lib/errors.ts';
+import { loadedAround } from '../../store/loaded-bundles.ts';
 import type { Environment } from '../../transcript/events.ts';
 import { bundledImage, requireAtHand, wantedImages } from '../images.ts';
 import type { ImageOptions } from '../sandbox.ts';
@@ -39,15 +39,15 @@ export async function tagImage({ docker }: Engine, id: string, name: string): Pr
 
 async function build(
   engine: Engine,
-  model: Model,
+  config: ComposeConfig,
   { folder, signal, say }: ImageOptions,
   wayOut: string,
 ): Promise<void> {
-  const names = Object.keys(model.services).join(', ');
+  const names = Object.keys(config.services).join(', ');
   say(`building ${names}`);
   const built = await composeWith(
     engine,
-    { ...model, name: 'belljar' },
+    { ...config, name: 'belljar' },
     ['--project-directory', folder, 'build'],
     signal,
   );
@@ -70,7 +70,7 @@ async function buildOwnImage(engine: Engine, image: string, options: ImageOption
       mkdirSync(dirname(join(folder, name)), { recursive: true });
       writeFileSync(join(folder, name), text);
     }
-    const model = {
+    const config = {
       services: {
         agent: {
           image,
@@ -80,7 +80,7 @@ async function buildOwnImage(engine: Engine, image: string, options: ImageOption
       },
     };
     const wayOut = `The image ${image} needs a registry once. With none, run sandbox/${RECIPES.get(image)}build-image, or set "image" in the task.`;
-    await build(engine, model, { ...options, folder }, wayOut);
+    await build(engine, config, { ...options, folder }, wayOut);
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }
@@ -100,8 +100,8 @@ async function obtain(
   if (RECIPES.has(image)) await buildOwnImage(engine, image, options);
   else {
     options.say(`pulling ${image}`);
-    const model = { name: 'belljar', services: { wanted: { image, platform: options.platform ?? platform } } };
-    why = explanation(await composeWith(engine, model, ['pull', '--quiet'], options.signal), 1);
+    const config = { name: 'belljar', services: { wanted: { image, platform: options.platform ?? platform } } };
+    why = explanation(await composeWith(engine, config, ['pull', '--quiet'], options.signal), 1);
   }
   const found = await inspectImage(engine, image);
   // The user's tag stays with the image of the user's own platform.
@@ -115,7 +115,7 @@ async function obtain(
 }
 
 /** The images, each with its id if it needs no pull or build: it came in a bundle, or is on the engine. */
-function atHand(engine: Engine, compose: Model, folder: string, offline: boolean) {
+function atHand(engine: Engine, compose: ComposeConfig, folder: string, offline: boolean) {
   const loaded = loadedAround(folder);
   return allDone(
     wantedImages(compose, folder).map(async (image) => {
@@ -126,7 +126,7 @@ function atHand(engine: Engine, compose: Model, folder: string, offline: boolean
   );
 }
 
-export async function missingImages(engine: Engine, compose: Model, folder: string): Promise<string[]> {
+export async function missingImages(engine: Engine, compose: ComposeConfig, folder: string): Promise<string[]> {
   const helper = chooseHelperImage(engine.platform);
   const missing = (await atHand(engine, compose, folder, true)).flatMap(({ id, name, service, build }) =>
     id ? [] : [build ? `the image that "${service}" builds` : `the image ${name}`],
@@ -138,7 +138,7 @@ export async function missingImages(engine: Engine, compose: Model, folder: stri
 
 export async function prepareImages(
   engine: Engine,
-  compose: Model,
+  compose: ComposeConfig,
   options: ImageOptions,
 ): Promise<Environment['images']> {
   const { folder, offline = false, platform, say } = options;
@@ -153,8 +153,8 @@ export async function prepareImages(
       : [];
   });
   if (builds.length > 0) {
-    const model = { services: Object.fromEntries(builds), secrets: compose.secrets };
-    await build(engine, model, options, 'Mend the Dockerfile, then run again.');
+    const config = { services: Object.fromEntries(builds), secrets: compose.secrets };
+    await build(engine, config, options, 'Mend the Dockerfile, then run again.');
   }
 
   const images: Environment['images'] = {};

@@ -1,8 +1,8 @@
 import { randomInt } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { networkInterfaces } from 'node:os';
-import { messageOf, SystemError } from '../../errors.ts';
-import { fromProc } from '../../owner.ts';
+import { messageOf, SystemError } from '../../lib/errors.ts';
+import { fromProc } from '../../lib/process-owner.ts';
 import { type Engine, promptly } from './engine.ts';
 
 /** Leaves the bridge with no address. Without it, an internal network still reaches the engine's host. */

@@ -1,10 +1,10 @@
 import type Docker from 'dockerode';
 import { WORKSPACE } from '../../../sandbox/helper/protocol.ts';
-import { allDone } from '../../async.ts';
 import { WORKSPACE_VOLUME } from '../../compose/mounts.ts';
-import { type Entry, packed } from '../../tar.ts';
+import { allDone } from '../../lib/async.ts';
+import { type Entry, packed } from '../../lib/tar.ts';
 import { fileEntry, ROOT, sharedEntries, type User } from '../entries.ts';
-import { HELPER_FOLDER, helperScript } from '../helper.ts';
+import { HELPER_FOLDER, helperFiles } from '../helper.ts';
 import type { SandboxSpec } from '../sandbox.ts';
 import { upload, userOf } from './archive.ts';
 import type { ServiceContainer } from './services.ts';
@@ -58,7 +58,7 @@ export async function populate(
 
   function* shared(): Generator<Entry> {
     for (const [copy, name] of mounted) yield* fileOf(copy, `${volumePath(FILES_VOLUME)}/${name}`);
-    for (const [name, text] of helperScript().files)
+    for (const [name, text] of helperFiles().files)
       yield { header: { name: `${HELPER_FOLDER.slice(1)}/${name}` }, content: Buffer.from(text) };
     yield* sharedEntries(spec, user, volumePath);
   }

@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
-import { allDone } from '../../async.ts';
 import { explanation } from '../../compose/cli.ts';
-import { SystemError } from '../../errors.ts';
-import { runProgram } from '../../spawn.ts';
+import { allDone } from '../../lib/async.ts';
+import { SystemError } from '../../lib/errors.ts';
+import { runProgram } from '../../secrets/host-program.ts';
 import { endpointVariables } from './endpoint.ts';
 import { connect, type Engine, promptly } from './engine.ts';
 import { inspectImage, tagImage } from './images.ts';

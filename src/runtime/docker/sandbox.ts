@@ -1,13 +1,13 @@
 import type Docker from 'dockerode';
-import { allDone, pause, timeLimit, unlessAborted } from '../../async.ts';
 import { explanation } from '../../compose/cli.ts';
-import { escapeDollars, type Model, type Mount, replicasOf } from '../../compose/model.ts';
+import { type ComposeConfig, escapeDollars, type Mount, replicasOf } from '../../compose/config.ts';
 import { namespaceOwner } from '../../compose/networks.ts';
-import { SystemError } from '../../errors.ts';
-import { mapStrings } from '../../json.ts';
-import { RUN_LABEL, runLabels } from '../../owner.ts';
+import { allDone, pause, timeLimit, unlessAborted } from '../../lib/async.ts';
+import { SystemError } from '../../lib/errors.ts';
+import { mapStrings } from '../../lib/json.ts';
 import { NEEDS_SHELL } from '../failure.ts';
-import { HELPER_ENVIRONMENT, Helper, helperScript } from '../helper.ts';
+import { HELPER_ENVIRONMENT, Helper, helperFiles } from '../helper.ts';
+import { RUN_LABEL, runLabels } from '../labels.ts';
 import type { Sandbox, SandboxSpec, ServiceLog, StartedSandbox } from '../sandbox.ts';
 import { removeRun } from './cleanup.ts';
 import { composeWith, type Engine, promptly } from './engine.ts';
@@ -48,9 +48,9 @@ export class DockerSandbox implements Sandbox {
   async start(signal: AbortSignal): Promise<StartedSandbox> {
     const spec = this.#spec;
     const files = await this.#createFilesVolume();
-    const model = this.#model(files);
+    const config = this.#config(files);
     // Creation is not interrupted: what the engine was still creating would be missed by the removal.
-    const networks = await this.#create(model);
+    const networks = await this.#create(config);
     signal.throwIfAborted();
     const created: Created = { prefix: this.#prefix, files, networks, containers: this.#services };
     const found = breaches(created, spec.unsealed);
@@ -71,7 +71,7 @@ export class DockerSandbox implements Sandbox {
       }));
       await unlessAborted(promptly(helper.call('listen', { forwards })), signal);
     };
-    await this.#startServices(model, signal, startHelper);
+    await this.#startServices(config, signal, startHelper);
     this.#started = true;
 
     const addresses = this.#services.flatMap(({ info }) =>
@@ -135,8 +135,8 @@ export class DockerSandbox implements Sandbox {
     return (await promptly(docker.getVolume(Name).inspect())).Mountpoint;
   }
 
-  /** The sealed model, tied to this run: its names, its labels, and the very images that were recorded. */
-  #model(files: string | undefined): Model {
+  /** The sealed configuration, tied to this run: its names, its labels, and the very images that were recorded. */
+  #config(files: string | undefined): ComposeConfig {
     // With create_host_path, the engine looks for the file at the start, by when it is there.
     const fileMounts = (service: string): Mount[] =>
       [...mountedFiles(this.#spec)]
@@ -164,19 +164,19 @@ export class DockerSandbox implements Sandbox {
     };
   }
 
-  async #create(model: Model): Promise<Docker.NetworkInspectInfo[]> {
+  async #create(config: ComposeConfig): Promise<Docker.NetworkInspectInfo[]> {
     const { docker } = this.#engine;
     const members = (network: string): number =>
-      Object.values(model.services).reduce(
+      Object.values(config.services).reduce(
         (sum, service) => sum + (service.networks?.[network] ? replicasOf(service) : 0),
         0,
       );
     await allDone(
-      Object.keys(model.networks ?? {}).map((name) =>
+      Object.keys(config.networks ?? {}).map((name) =>
         createNetwork(this.#engine, this.#prefix + name, members(name), this.#labels),
       ),
     );
-    const up = await promptly(composeWith(this.#engine, model, ['up', '--no-start', '--no-build']), 600);
+    const up = await promptly(composeWith(this.#engine, config, ['up', '--no-start', '--no-build']), 600);
     if (up.status !== 0) throw new SystemError(`Compose could not create the sandbox:\n${explanation(up)}`);
 
     const filters = { label: [`${RUN_LABEL}=${this.#spec.id}`] };
@@ -207,7 +207,7 @@ export class DockerSandbox implements Sandbox {
       this.#engine.docker.createContainer({
         name: `${this.#project}.helper`,
         Image: image.name,
-        Entrypoint: [...image.command, helperScript().main],
+        Entrypoint: [...image.command, helperFiles().main],
         Env: Object.entries(HELPER_ENVIRONMENT).map((variable) => variable.join('=')),
         User: '0',
         WorkingDir: '/belljar',
@@ -232,10 +232,10 @@ export class DockerSandbox implements Sandbox {
   }
 
   /** Order and hooks are Compose's work. With neither, the engine starts everything at once, in half the time. */
-  #startContainers(model: Model, signal: AbortSignal): { all: Promise<unknown>; owner: Promise<unknown> } {
+  #startContainers(config: ComposeConfig, signal: AbortSignal): { all: Promise<unknown>; owner: Promise<unknown> } {
     const ordering = ['depends_on', 'post_start', 'links', 'volumes_from', 'network_mode', 'pid', 'ipc'];
-    if (Object.values(model.services).some((service) => ordering.some((attribute) => service[attribute]))) {
-      const all = composeWith(this.#engine, model, ['start'], signal).then((started) => {
+    if (Object.values(config.services).some((service) => ordering.some((attribute) => service[attribute]))) {
+      const all = composeWith(this.#engine, config, ['start'], signal).then((started) => {
         if (started.status !== 0)
           throw new SystemError(`Compose could not start the sandbox:\n${explanation(started)}`);
       });
@@ -247,13 +247,13 @@ export class DockerSandbox implements Sandbox {
   }
 
   /** `alongside` runs once the agent's network is up, while other services may still be starting. */
-  async #startServices(model: Model, outer: AbortSignal, alongside: () => Promise<void>): Promise<void> {
+  async #startServices(config: ComposeConfig, outer: AbortSignal, alongside: () => Promise<void>): Promise<void> {
     const { startSeconds } = this.#spec;
     using deadline = timeLimit(startSeconds * 1000);
     const signal = AbortSignal.any([outer, deadline.signal]);
     let failure: string | undefined;
     try {
-      const { all, owner } = this.#startContainers(model, signal);
+      const { all, owner } = this.#startContainers(config, signal);
       const ready = all.then(() => settled(this.#services, signal));
       [this.#services] = await allDone([ready, owner.then(alongside)]);
       failure = await findFailure(this.#services);

@@ -1,5 +1,5 @@
 import type Docker from 'dockerode';
-import { pause } from '../../async.ts';
+import { pause } from '../../lib/async.ts';
 import { failureReport } from '../failure.ts';
 import type { ServiceLog } from '../sandbox.ts';
 import { promptly } from './engine.ts';

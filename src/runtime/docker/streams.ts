@@ -1,7 +1,7 @@
 import type { Duplex } from 'node:stream';
 import type Docker from 'dockerode';
-import { pause } from '../../async.ts';
-import type { Container, ExecOptions, Process } from '../sandbox.ts';
+import { pause } from '../../lib/async.ts';
+import type { Container, ExecOptions, Process } from '../container.ts';
 import { promptly } from './engine.ts';
 
 const HEADER_BYTES = 8;

@@ -1,9 +1,9 @@
 // Images on their way out of an engine, and into another.
 
 import { buffer, text } from 'node:stream/consumers';
-import { SystemError } from '../../errors.ts';
-import { isRecord, tryParse } from '../../json.ts';
-import { type Entry, packed, unpacked } from '../../tar.ts';
+import { SystemError } from '../../lib/errors.ts';
+import { isRecord, tryParse } from '../../lib/json.ts';
+import { type Entry, packed, unpacked } from '../../lib/tar.ts';
 import type { ImageStore } from '../sandbox.ts';
 import { connect, type Engine } from './engine.ts';
 import { chooseHelperImage } from './helper-image.ts';

@@ -1,7 +1,8 @@
 import { WORKSPACE } from '../../../sandbox/helper/protocol.ts';
-import { type Entry, packed, unpacked } from '../../tar.ts';
+import { type Entry, packed, unpacked } from '../../lib/tar.ts';
+import type { Container } from '../container.ts';
 import { originals, type User } from '../entries.ts';
-import type { Container, SandboxSpec } from '../sandbox.ts';
+import type { SandboxSpec } from '../sandbox.ts';
 import { upload } from './archive.ts';
 import { type Engine, promptly } from './engine.ts';
 import type { ServiceContainer } from './services.ts';

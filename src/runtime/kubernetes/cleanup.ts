@@ -1,7 +1,8 @@
 import type { V1NetworkPolicyList, V1PodList } from '@kubernetes/client-node';
-import { allDone, inParallel, pause } from '../../async.ts';
-import { messageOf, SystemError } from '../../errors.ts';
-import { OWNER_LABEL, ownerIsDead, RUN_LABEL } from '../../owner.ts';
+import { allDone, inParallel, pause } from '../../lib/async.ts';
+import { messageOf, SystemError } from '../../lib/errors.ts';
+import { ownerIsDead } from '../../lib/process-owner.ts';
+import { OWNER_LABEL, RUN_LABEL } from '../labels.ts';
 import { type Cluster, type Kind, unlessGone } from './cluster.ts';
 import { podName } from './manifests.ts';
 import { Pod } from './pod.ts';

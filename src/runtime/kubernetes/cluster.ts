@@ -2,10 +2,10 @@ import * as http from 'node:http';
 import * as https from 'node:https';
 import { buffer } from 'node:stream/consumers';
 import { Exec, KubeConfig } from '@kubernetes/client-node';
-import { pause, within } from '../../async.ts';
-import { codeOf, InputError, messageOf, SystemError } from '../../errors.ts';
-import { isRecord, tryParse } from '../../json.ts';
-import { didYouMean } from '../../suggest.ts';
+import { pause, within } from '../../lib/async.ts';
+import { codeOf, InputError, messageOf, SystemError } from '../../lib/errors.ts';
+import { isRecord, tryParse } from '../../lib/json.ts';
+import { didYouMean } from '../../lib/suggest.ts';
 
 const PATIENCE_MS = 60_000;
 const QUOTA_POLL_MS = { first: 200, longest: 5000 };
@@ -14,7 +14,7 @@ const MAX_CONNECTIONS = 32;
 export type Kind = 'pods' | 'secrets' | 'networkpolicies';
 
 /** The API server said no. */
-export class Refused extends SystemError {
+export class ClusterError extends SystemError {
   readonly status: number;
 
   constructor(status: number, message: string) {
@@ -27,7 +27,7 @@ export class Refused extends SystemError {
 }
 
 export function unlessGone(error: unknown): undefined {
-  if (error instanceof Refused && error.status === 404) return undefined;
+  if (error instanceof ClusterError && error.status === 404) return undefined;
   throw error;
 }
 
@@ -82,7 +82,8 @@ export class Cluster {
       try {
         return await this.call<T>('POST', kind, '', body);
       } catch (error) {
-        const [why] = (error instanceof Refused && error.message.match(/exceeded quota.*|.*resourcequotas.*/)) || [];
+        const [why] =
+          (error instanceof ClusterError && error.message.match(/exceeded quota.*|.*resourcequotas.*/)) || [];
         if (!why) throw error;
         if (!told) waiting(why);
         told = true;
@@ -114,7 +115,7 @@ export class Cluster {
     });
     if (status < 300) return content;
     const answer = tryParse(String(content));
-    throw new Refused(status, isRecord(answer) ? String(answer.message) : `status ${status}`);
+    throw new ClusterError(status, isRecord(answer) ? String(answer.message) : `status ${status}`);
   }
 
   /** Credentials are taken anew each time, as they expire. Connections are kept for as long as the certificate is the same. */

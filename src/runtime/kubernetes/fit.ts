@@ -1,8 +1,8 @@
 // What one pod cannot express.
 
-import { replicasOf, type Service } from '../../compose/model.ts';
+import { replicasOf, type Service } from '../../compose/config.ts';
 import { namespaceOwner } from '../../compose/networks.ts';
-import type { Change, Refusal } from '../../compose/sealing.ts';
+import type { Change, RejectedAttribute } from '../../compose/sealing.ts';
 import type { Fit, Fitted } from '../sandbox.ts';
 import { conditionsOn, healthOf, layOut } from './layout.ts';
 
@@ -27,7 +27,7 @@ export const numericUser = ({ user }: Service): (number | undefined)[] | undefin
 
 const USE_DOCKER = 'or run this task on Docker.';
 
-function portClashes({ compose, ports }: Fitted): Refusal[] {
+function portClashes({ compose, ports }: Fitted): RejectedAttribute[] {
   const listening = [
     ...ports.map(({ service, target }) => ({ service, port: target, owner: service })),
     ...Object.entries(compose.services).flatMap(([service, { expose = [] }]) =>
@@ -60,7 +60,7 @@ function portClashes({ compose, ports }: Fitted): Refusal[] {
 export function fitInPod(sealed: Fitted): Fit {
   const { compose, agent, unsealed } = sealed;
   const changes: Change[] = [];
-  const refusals: Refusal[] = [];
+  const refusals: RejectedAttribute[] = [];
   const networksOf = (service: string): string[] =>
     Object.keys(compose.services[namespaceOwner(compose, service)]?.networks ?? {});
   const meet = (a: string, b: string): boolean =>

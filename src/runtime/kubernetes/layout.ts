@@ -1,7 +1,7 @@
-// How the services of a Compose model become the containers of one pod.
+// How the services of a Compose configuration become the containers of one pod.
 
-import type { Model, Mount, Service } from '../../compose/model.ts';
-import { isRecord } from '../../json.ts';
+import type { ComposeConfig, Mount, Service } from '../../compose/config.ts';
+import { isRecord } from '../../lib/json.ts';
 
 export interface Member {
   service: string;
@@ -39,17 +39,17 @@ export function healthOf({ healthcheck: check }: Service): Member['health'] {
   };
 }
 
-export function conditionsOn(service: string, { services }: Model): string[] {
+export function conditionsOn(service: string, { services }: ComposeConfig): string[] {
   return Object.values(services).flatMap(({ depends_on = {} }) =>
     Object.hasOwn(depends_on, service) ? [depends_on[service]?.condition ?? 'service_started'] : [],
   );
 }
 
-function mountsOf(service: string, model: Model, seen: string[] = []): Mount[] {
-  const { volumes = [], volumes_from = [], tmpfs = [], shm_size } = model.services[service] ?? {};
+function mountsOf(service: string, config: ComposeConfig, seen: string[] = []): Mount[] {
+  const { volumes = [], volumes_from = [], tmpfs = [], shm_size } = config.services[service] ?? {};
   const inherited = volumes_from.flatMap((from) => {
     const [other = '', mode] = from.split(':');
-    const mounts = seen.includes(other) ? [] : mountsOf(other, model, [...seen, service]);
+    const mounts = seen.includes(other) ? [] : mountsOf(other, config, [...seen, service]);
     return mounts
       .filter(({ type }) => type === 'volume')
       .map((mount) => ({ ...mount, read_only: mount.read_only || mode === 'ro' }));
@@ -66,22 +66,22 @@ function mountsOf(service: string, model: Model, seen: string[] = []): Mount[] {
 }
 
 /** Each service after those that it depends on. */
-export function layOut(model: Model): Member[] {
+export function layOut(config: ComposeConfig): Member[] {
   const order = new Set<string>();
   const visit = (service: string, above: string[]): void => {
-    if (!model.services[service] || above.includes(service) || order.has(service)) return;
-    for (const other of Object.keys(model.services[service].depends_on ?? {})) visit(other, [...above, service]);
+    if (!config.services[service] || above.includes(service) || order.has(service)) return;
+    for (const other of Object.keys(config.services[service].depends_on ?? {})) visit(other, [...above, service]);
     order.add(service);
   };
-  for (const service of Object.keys(model.services)) visit(service, []);
+  for (const service of Object.keys(config.services)) visit(service, []);
   const early = new Set<string>();
   for (const service of [...order].reverse()) {
-    if (conditionsOn(service, model).some((condition) => condition !== 'service_started')) early.add(service);
+    if (conditionsOn(service, config).some((condition) => condition !== 'service_started')) early.add(service);
     if (early.has(service))
-      for (const other of Object.keys(model.services[service]?.depends_on ?? {})) early.add(other);
+      for (const other of Object.keys(config.services[service]?.depends_on ?? {})) early.add(other);
   }
   return [...order].map((service, at): Member => {
-    const [definition = {}, conditions] = [model.services[service], conditionsOn(service, model)];
+    const [definition = {}, conditions] = [config.services[service], conditionsOn(service, config)];
     const role = conditions.includes('service_completed_successfully')
       ? 'job'
       : early.has(service)
@@ -102,13 +102,13 @@ export function layOut(model: Model): Member[] {
       role,
       isAwaited: conditions.includes('service_healthy'),
       health: role === 'job' ? undefined : healthOf(definition),
-      mounts: mountsOf(service, model),
+      mounts: mountsOf(service, config),
     };
   });
 }
 
 /** Every name at which a service answers. All lead to the pod's loopback. */
-export function namesOf({ services }: Model): string[] {
+export function namesOf({ services }: ComposeConfig): string[] {
   return Object.entries(services).flatMap(([name, { networks = {}, hostname, links }]) => [
     name,
     `${name}.test`,

@@ -8,12 +8,12 @@ import type {
   V1VolumeMount,
 } from '@kubernetes/client-node';
 import { WORKSPACE } from '../../../sandbox/helper/protocol.ts';
+import { type ComposeConfig, unescapeDollars } from '../../compose/config.ts';
 import { maskSecrets } from '../../compose/mask.ts';
-import { type Model, unescapeDollars } from '../../compose/model.ts';
 import { WORKSPACE_VOLUME } from '../../compose/mounts.ts';
-import { isRecord } from '../../json.ts';
-import { OWNER_LABEL, RUN_LABEL, runLabels } from '../../owner.ts';
-import { HELPER_ENVIRONMENT, HELPER_FOLDER, helperScript } from '../helper.ts';
+import { isRecord } from '../../lib/json.ts';
+import { HELPER_ENVIRONMENT, HELPER_FOLDER, helperFiles } from '../helper.ts';
+import { OWNER_LABEL, RUN_LABEL, runLabels } from '../labels.ts';
 import type { SandboxSpec } from '../sandbox.ts';
 import { numericUser } from './fit.ts';
 import { healthOf, layOut, type Member } from './layout.ts';
@@ -45,8 +45,8 @@ export class Manifests {
   readonly options: PodOptions;
   readonly #spec: SandboxSpec;
   readonly #volumes: Map<string, { name: string; inMemory: boolean }>;
-  /** Whatever differs from the model here holds a secret, and stays out of the pod's own text. */
-  readonly #masked: Model;
+  /** Whatever differs from the configuration here holds a secret, and stays out of the pod's own text. */
+  readonly #masked: ComposeConfig;
   readonly #secrets = new Map<string, string>();
   readonly pod: V1Pod;
 
@@ -85,7 +85,7 @@ export class Manifests {
     return {
       metadata: this.#metadata,
       immutable: true,
-      stringData: Object.fromEntries([...helperScript().files, ...this.#secrets]),
+      stringData: Object.fromEntries([...helperFiles().files, ...this.#secrets]),
     };
   }
 
@@ -205,7 +205,7 @@ export class Manifests {
       name,
       image: helper.reference,
       imagePullPolicy: offline ? 'Never' : 'IfNotPresent',
-      command: [...helper.command, helperScript().main, argument, volumePath(OWN.gate)],
+      command: [...helper.command, helperFiles().main, argument, volumePath(OWN.gate)],
       env: Object.entries(HELPER_ENVIRONMENT).map(([key, value]) => ({ name: key, value })),
       volumeMounts: [{ name: 'script', mountPath: HELPER_FOLDER }, ...volumes.map((volume) => this.mount(volume))],
       securityContext: { runAsUser: 0, allowPrivilegeEscalation: false, capabilities: { drop: ['ALL'], add } },
@@ -252,7 +252,7 @@ export class Manifests {
         volumes: [
           {
             name: 'script',
-            secret: { secretName: this.name, items: helperScript().files.map(([key]) => ({ key, path: key })) },
+            secret: { secretName: this.name, items: helperFiles().files.map(([key]) => ({ key, path: key })) },
           },
           ...[...this.#volumes.values()].map(({ name, inMemory }) => ({
             name,

@@ -1,7 +1,7 @@
 import type { V1EphemeralContainer, V1Pod } from '@kubernetes/client-node';
-import { pause } from '../../async.ts';
-import { SystemError } from '../../errors.ts';
-import { type Cluster, Refused, unlessGone } from './cluster.ts';
+import { pause } from '../../lib/async.ts';
+import { SystemError } from '../../lib/errors.ts';
+import { type Cluster, ClusterError, unlessGone } from './cluster.ts';
 import { lossOf, obstacleTo, statusOf, waitOf } from './status.ts';
 
 const POLL_MS = 300;
@@ -75,7 +75,7 @@ export class Pod {
   async log(container: string): Promise<{ content: Buffer; cut: boolean }> {
     const path = `/api/v1/namespaces/${this.#cluster.namespace}/pods/${this.name}/log?container=${container}`;
     const whole = await this.#cluster.send('GET', path).catch((error) => {
-      if (error instanceof Refused && [400, 404].includes(error.status)) return Buffer.alloc(0);
+      if (error instanceof ClusterError && [400, 404].includes(error.status)) return Buffer.alloc(0);
       throw error;
     });
     return { content: whole.subarray(-MAX_LOG_BYTES), cut: whole.length > MAX_LOG_BYTES };

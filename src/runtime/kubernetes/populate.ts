@@ -1,8 +1,8 @@
 import { posix } from 'node:path';
 import type { Placed } from '../../../sandbox/helper/protocol.ts';
-import { escapeDollars } from '../../compose/model.ts';
-import { isRecord } from '../../json.ts';
-import type { Entry } from '../../tar.ts';
+import { escapeDollars } from '../../compose/config.ts';
+import { isRecord } from '../../lib/json.ts';
+import type { Entry } from '../../lib/tar.ts';
 import { fileEntry, ROOT, sharedEntries, type User } from '../entries.ts';
 import type { Helper } from '../helper.ts';
 import type { SandboxSpec } from '../sandbox.ts';

@@ -1,9 +1,9 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { InputError } from '../../errors.ts';
-import { tryParse } from '../../json.ts';
-import type { Store } from '../../transcript/store.ts';
+import { InputError } from '../../lib/errors.ts';
+import { tryParse } from '../../lib/json.ts';
+import type { Store } from '../../store/store.ts';
 
 /** Where "belljar push" put the images that a cluster could not have found by their names. */
 const Pushed = z.object({

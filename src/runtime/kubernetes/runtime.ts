@@ -1,9 +1,9 @@
 import process from 'node:process';
-import { isRecord, tryParse } from '../../json.ts';
-import type { Store } from '../../transcript/store.ts';
+import { isRecord, tryParse } from '../../lib/json.ts';
+import type { Store } from '../../store/store.ts';
+import type { RuntimeChoice } from '../choice.ts';
 import { BUN_IMAGE } from '../helper.ts';
 import { isOwnImage, wantedImages } from '../images.ts';
-import type { RuntimeOptions } from '../runtimes.ts';
 import type { Runtime } from '../sandbox.ts';
 import { collect } from './cleanup.ts';
 import { Cluster } from './cluster.ts';
@@ -11,8 +11,8 @@ import type { KnownUsers } from './populate.ts';
 import { readPushed } from './pushed.ts';
 import { KubernetesSandbox } from './sandbox.ts';
 
-export async function kubernetesRuntime(options: RuntimeOptions, store: Store): Promise<Runtime> {
-  const cluster = new Cluster(options);
+export async function kubernetesRuntime(choice: RuntimeChoice, store: Store): Promise<Runtime> {
+  const cluster = new Cluster(choice);
   const version = tryParse(String(await cluster.send('GET', '/version')));
   const { gitVersion = '', platform = '' } = isRecord(version) ? version : {};
   const pushed = readPushed(store);
@@ -43,7 +43,7 @@ export async function kubernetesRuntime(options: RuntimeOptions, store: Store): 
       return new KubernetesSandbox(
         cluster,
         spec,
-        { images, helper, policyOnly: options.policyOnly ?? false, offline: options.offline ?? false },
+        { images, helper, policyOnly: choice.policyOnly ?? false, offline: choice.offline ?? false },
         users,
       );
     },

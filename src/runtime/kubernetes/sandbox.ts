@@ -1,22 +1,21 @@
 import type { V1Pod } from '@kubernetes/client-node';
-import { allDone, pause, timeLimit, unlessAborted, within } from '../../async.ts';
-import { explained, SystemError } from '../../errors.ts';
+import { allDone, pause, timeLimit, unlessAborted, within } from '../../lib/async.ts';
+import { explained, SystemError } from '../../lib/errors.ts';
 import { failureReport, NEEDS_SHELL } from '../failure.ts';
-import { Helper, helperScript } from '../helper.ts';
+import { Helper, helperFiles } from '../helper.ts';
 import type { Sandbox, SandboxSpec, ServiceLog, StartedSandbox } from '../sandbox.ts';
 import { removeRun } from './cleanup.ts';
-import { type Cluster, Refused } from './cluster.ts';
+import { type Cluster, ClusterError } from './cluster.ts';
 import { breaches, describe } from './isolation.ts';
 import { type Member, namesOf } from './layout.ts';
 import { GATE, HELPER, Manifests, OWN, type PodOptions, volumePath } from './manifests.ts';
 import { Pod } from './pod.ts';
 import { type KnownUsers, populate, send } from './populate.ts';
-import { endedAsSidecar, failureOf, isReady, mayRestart, statusOf } from './status.ts';
+import { couldNotStart, endedAsSidecar, failureOf, isReady, mayRestart, statusOf } from './status.ts';
 import { type Stream, Streams } from './streams.ts';
 import { startVerifier } from './verifier.ts';
 
 const POLICY_ONLY = "the pod's link is up, so only the cluster's NetworkPolicy seals it (--policy-only)";
-const ENDED = 'ended, and a pod would start it again';
 /** A node that has died closes no stream. */
 const HEARTBEAT_MS = { every: 15_000, patience: 120_000 };
 
@@ -145,7 +144,7 @@ export class KubernetesSandbox implements Sandbox {
     await this.#cluster.create('networkpolicies', policy, signal, waiting);
     await this.#cluster.create('secrets', secret, signal, waiting);
     const created = await this.#pod.schedule(pod, signal, waiting).catch((error) => {
-      if (!(error instanceof Refused && error.message.includes('NET_ADMIN'))) throw error;
+      if (!(error instanceof ClusterError && error.message.includes('NET_ADMIN'))) throw error;
       throw new SystemError(
         `${error.message}\nbelljar needs that capability to take the pod's link down. If the cluster enforces NetworkPolicy, use --policy-only.`,
       );
@@ -159,7 +158,7 @@ export class KubernetesSandbox implements Sandbox {
 
   async #connectHelper(signal: AbortSignal): Promise<Helper> {
     await this.#pod.until((now) => this.#requireOwn(now, HELPER)?.running, signal);
-    const command = [...this.#manifests.options.helper.command, helperScript().main];
+    const command = [...this.#manifests.options.helper.command, helperFiles().main];
     const helper = await Helper.connect(async (options) => {
       this.#helperStream = await this.#streams.open(HELPER, command, options);
       return this.#helperStream;
@@ -201,27 +200,32 @@ export class KubernetesSandbox implements Sandbox {
         if (status?.state?.running && !since.has(member)) since.set(member, Date.now());
         const seconds = (Date.now() - (since.get(member) ?? Date.now())) / 1000;
         const isUnhealthy = member.health && !isReady(now, member) && seconds > member.health.patienceSeconds + 5;
-        const failure =
-          failureOf(status, mayRestart(member)) ??
-          (endedAsSidecar(now, member) ? ENDED : isUnhealthy && 'is unhealthy');
-        if (failure) throw new SystemError(await this.#report(member, failure));
+        const failure = failureOf(status, mayRestart(member));
+        if (failure) throw new SystemError(await this.#report(member, failure, { neverRan: couldNotStart(status) }));
+        if (endedAsSidecar(now, member))
+          throw new SystemError(await this.#report(member, 'ended, and a pod would start it again', { ended: true }));
+        if (isUnhealthy) throw new SystemError(await this.#report(member, 'is unhealthy'));
       }
       return this.#manifests.members.every((member) => isReady(now, member)) && now;
     }, signal);
   }
 
-  async #report({ service, container }: Member, what: string): Promise<string> {
+  async #report(
+    { service, container }: Member,
+    what: string,
+    { ended = false, neverRan = false } = {},
+  ): Promise<string> {
     const log = String((await this.#pod.log(container)).content);
     const now = await this.#pod.read();
     const unstarted = this.#manifests.members
       .filter((other) => other.service !== this.#spec.agent && now && statusOf(now, other.container)?.state?.waiting)
       .flatMap((other) => (other.service === service || other.definition.depends_on?.[service] ? [] : [other.service]));
     const hints = [
-      what === ENDED && 'Have others depend on it with "condition: service_completed_successfully".',
-      what !== ENDED &&
+      ended && 'Have others depend on it with "condition: service_completed_successfully".',
+      !ended &&
         unstarted.length > 0 &&
         `In a pod, these had not started yet: ${unstarted.join(', ')}. If "${service}" needs one, add it to its depends_on.`,
-      service === this.#spec.agent && what.startsWith('could not start') && NEEDS_SHELL,
+      service === this.#spec.agent && neverRan && NEEDS_SHELL,
       /address (already )?in use|EADDRINUSE/i.test(log) &&
         'In a pod, all services share one loopback, so each needs a port of its own.',
     ];

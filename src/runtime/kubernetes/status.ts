@@ -1,6 +1,6 @@
 // What a pod's status means for a run.
 
-import type { V1ContainerStatus, V1Pod } from '@kubernetes/client-node';
+import type { V1ContainerState, V1ContainerStatus, V1Pod } from '@kubernetes/client-node';
 import type { Member } from './layout.ts';
 
 const MOST_RESTARTS = 5;
@@ -30,12 +30,19 @@ export function obstacleTo(status: V1ContainerStatus | undefined): string | unde
   return /Error$/.test(reason) ? `The container ${status?.name} could not start: ${message}` : undefined;
 }
 
+/** How a container ended, even if it has been started again since. */
+const lastEndOf = (status: V1ContainerStatus | undefined): V1ContainerState['terminated'] =>
+  status?.state?.terminated ?? status?.lastState?.terminated;
+
+export const couldNotStart = (status: V1ContainerStatus | undefined): boolean =>
+  lastEndOf(status)?.reason === 'StartError';
+
 /** What went wrong with a container. A one-shot service that exits 0 is no failure. */
 export function failureOf(status: V1ContainerStatus | undefined, mayRestart = false): string | undefined {
-  const ended = status?.state?.terminated ?? status?.lastState?.terminated;
+  const ended = lastEndOf(status);
   if (!ended || ended.exitCode === 0 || (mayRestart && (status?.restartCount ?? 0) < MOST_RESTARTS)) return undefined;
   if (ended.reason === 'OOMKilled') return 'ran out of memory (raise its mem_limit)';
-  return ended.reason === 'StartError' ? `could not start: ${ended.message}` : `exited with status ${ended.exitCode}`;
+  return couldNotStart(status) ? `could not start: ${ended.message}` : `exited with status ${ended.exitCode}`;
 }
 
 export const mayRestart = ({ role, definition }: Member): boolean =>
@@ -44,12 +51,12 @@ export const mayRestart = ({ role, definition }: Member): boolean =>
 /** Kubernetes starts a sidecar again whenever it ends, so a one-shot service would repeat its work. */
 export function endedAsSidecar(pod: V1Pod, { container, role }: Member): boolean {
   const status = statusOf(pod, container);
-  return role === 'sidecar' && (status?.state?.terminated ?? status?.lastState?.terminated)?.exitCode === 0;
+  return role === 'sidecar' && lastEndOf(status)?.exitCode === 0;
 }
 
 export function isReady(pod: V1Pod, { container, role }: Member): boolean {
   const status = statusOf(pod, container);
-  const hasFinished = (status?.state?.terminated ?? status?.lastState?.terminated)?.exitCode === 0;
+  const hasFinished = lastEndOf(status)?.exitCode === 0;
   return hasFinished || (role !== 'job' && status?.ready === true);
 }
 

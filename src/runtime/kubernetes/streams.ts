@@ -1,9 +1,9 @@
 import { PassThrough, Writable } from 'node:stream';
 import type { V1Status } from '@kubernetes/client-node';
-import { within } from '../../async.ts';
-import { SystemError } from '../../errors.ts';
-import { DEFINE_NEWLINE, oneLineWord } from '../../shell-word.ts';
-import type { Container, ExecOptions, Process } from '../sandbox.ts';
+import { within } from '../../lib/async.ts';
+import { SystemError } from '../../lib/errors.ts';
+import { DEFINE_NEWLINE, oneLineWord } from '../../lib/shell-word.ts';
+import type { Container, ExecOptions, Process } from '../container.ts';
 import type { Cluster } from './cluster.ts';
 
 /** Load balancers drop a connection that is quiet for a minute. */

@@ -1,8 +1,9 @@
 import { WORKSPACE } from '../../../sandbox/helper/protocol.ts';
-import { SystemError } from '../../errors.ts';
+import { SystemError } from '../../lib/errors.ts';
+import type { Container } from '../container.ts';
 import { originals, type User } from '../entries.ts';
 import type { Helper } from '../helper.ts';
-import type { Container, SandboxSpec } from '../sandbox.ts';
+import type { SandboxSpec } from '../sandbox.ts';
 import type { Member } from './layout.ts';
 import { type Manifests, OWN, volumePath } from './manifests.ts';
 import type { Pod } from './pod.ts';

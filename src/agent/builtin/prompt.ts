@@ -1,0 +1,52 @@
+import type { TaskSpec } from '../../settings/task-spec.ts';
+import type { Environment } from '../../transcript/events.ts';
+
+function surroundings({ browser }: TaskSpec, { compose, agent, ports }: Environment): (string | false)[] {
+  const services = Object.keys(compose.services ?? {}).filter((name) => name !== agent);
+  const forwarded = ports.map(({ port, service }) => `localhost:${port} (${service})`);
+  return [
+    'There is no internet, so nothing can be downloaded or installed.',
+    services.length > 0 && `These services run beside you, and answer at their names: ${services.join(', ')}.`,
+    forwarded.length > 0 && `Their published ports are open at ${forwarded.join(', ')}.`,
+    browser !== undefined &&
+      'In the browser, call a service NAME.test. After each action you get the page as a snapshot and a screenshot.',
+  ];
+}
+
+export function testerPrompt(task: TaskSpec, environment: Environment): string {
+  return [
+    'You test a web app in a real browser, as a person would. The message says what to do and what should be seen.',
+    ...surroundings(task, environment),
+    'If something stands in the way, such as a sign-in page, look for a test that gets past it with list_tests, and use run_test.',
+    'Confirm each expected result with a browser_verify tool: those checks become the assertions of a script, so cite them in your verdict.',
+    task.authoring === true &&
+      'Hand in each new test with propose_test. Write what a person does and sees, with no selectors.',
+    'End with finish. Say pass only for what you saw, fail when the app does not do what the test says, and blocked when you could not find out.',
+  ]
+    .filter(Boolean)
+    .join('\n');
+}
+
+export function systemPrompt(task: TaskSpec, environment: Environment): string {
+  const { verify, verifyStops, protect, limits } = task;
+  return [
+    'You are a software engineer working in a sandbox. Your files are in /workspace.',
+    ...surroundings(task, environment),
+    `A command is ended after ${limits.commandSeconds} seconds.`,
+    verify && `When you stop, your work is checked in a fresh container, on a copy of /workspace, with: ${verify}`,
+    verifyStops === true && 'That check stops at its first command that fails.',
+    protect.length > 0 && `You must not change these files: ${protect.join(', ')}`,
+    'Reproduce a failure before you change anything, and run the check again afterwards. Never weaken a test to make it pass.',
+    'The cause may lie in an environment that you cannot see, and a test can be right to fail. If you cannot tell, do not guess: use ask_human.',
+    'When you are done, say briefly what you did and what you saw.',
+  ]
+    .filter(Boolean)
+    .join('\n');
+}
+
+export function feedbackOn(verify: string, output: string): string {
+  return `The check failed. It ran "${verify}" and printed:\n\n${output}\n\nFind the cause and try again.`;
+}
+
+export const CUT_OFF =
+  'Your reply was cut off at the output limit, and a call that was not complete did not run. Go on, in smaller pieces.';

@@ -1,0 +1,149 @@
+import { randomBytes } from 'node:crypto';
+import { modelFault } from '../../gateway/faults.ts';
+import { unlessAborted, within } from '../../lib/async.ts';
+import { SystemError } from '../../lib/errors.ts';
+import type { ApiError } from '../../protocols/errors.ts';
+import { ApiFailure, ERROR_CODES } from '../../protocols/errors.ts';
+import { GATEWAY_URL } from '../../runtime/helper.ts';
+import { Halt } from '../../transcript/ending.ts';
+import type { VerdictBy } from '../../transcript/events.ts';
+import { type Agent, type RunContext, SANDBOX_VARIABLES } from '../agent.ts';
+import { BoundedOutput } from '../shell/output.ts';
+import { ReportedSteps } from './reported-steps.ts';
+
+const LOG_BYTES = 8 * 2 ** 20;
+
+/** The command's end is marked on stderr: a server that it left running would keep the stream itself open. */
+const WRAPPER = 'read -r mark; sh -c "$0" </dev/null; printf "%s%s;" "$mark" "$?" >&2';
+
+/** How far the recording that is replayed goes, and what ended it there. */
+export interface RecordedEnd {
+  replies: number;
+  /** The attempts that were checked. */
+  attempts: number;
+  verdictBy: VerdictBy | null;
+  /** Absent when the run came to its own end. */
+  halt?: Halt;
+}
+
+/** Any program that speaks the run's model API, run in the agent's container with a placeholder key. */
+export class ExternalAgent implements Agent {
+  readonly #context: RunContext;
+  readonly #steps: ReportedSteps;
+  readonly #logs = { stdout: new BoundedOutput(LOG_BYTES), stderr: new BoundedOutput(LOG_BYTES) };
+  readonly #recorded: RecordedEnd | undefined;
+  #unlogged = Buffer.alloc(0);
+  #attempts = 0;
+
+  constructor(context: RunContext, recorded?: RecordedEnd) {
+    this.#recorded = recorded;
+    this.#context = context;
+    this.#steps = new ReportedSteps(context);
+    context.openGateway(this.#steps);
+  }
+
+  async attempt(feedback?: string): Promise<void> {
+    const { goal, verify } = this.#context.task;
+    const prompt = [goal, feedback].filter(Boolean).join('\n\n');
+    let status: number | null;
+    this.#attempts++;
+    this.#steps.forgetErrors();
+    // The gateway cannot speak in the agent's conversation. After a denial, the agent starts again, and is told why.
+    const denials: string[] = [];
+    do {
+      if (this.#steps.denial !== undefined) denials.push(this.#steps.denial);
+      this.#steps.denial = undefined;
+      status = await this.#run([prompt, ...denials].join('\n\n'));
+      await this.#steps.settle();
+    } while (this.#steps.denial !== undefined);
+    const { replies } = this.#steps;
+    const lastError = this.#workError ?? this.#steps.lastError;
+    const end = this.#recorded;
+    if (lastError && end?.halt && replies >= end.replies && this.#attempts > end.attempts) throw end.halt;
+    // An agent that worked and then gave up is still judged by `verify`.
+    if (status === 0 || (status !== null && status < 126 && verify && replies > 0 && !lastError)) return;
+    const own = lastError && modelFault(lastError);
+    if (own) throw new Halt('limit', own);
+    const [stdout, stderr] = [this.#logs.stdout, this.#logs.stderr].map((log) => log.result().text.trim());
+    const lines = [
+      status === 137
+        ? 'The agent was killed. If it ran out of memory, raise the mem_limit of its service.'
+        : `The agent exited with status ${status ?? 'unknown'}.`,
+      lastError && `The model API had last answered: ${lastError.message}`,
+      (stderr || stdout)?.split('\n').slice(-5).join('\n').slice(-1000),
+      status === 127 && 'Install the command in the image of the agent, or mend "command".',
+    ];
+    const message = lines.filter(Boolean).join('\n');
+    throw lastError ? new ApiFailure(message, lastError) : new SystemError(message);
+  }
+
+  /** Some agents exit with status 0 when the API fails them. */
+  apiFailure(): Error | undefined {
+    const error = this.#workError;
+    if (!error || modelFault(error)) return undefined;
+    return new ApiFailure(
+      `The check failed, but the agent had stopped for want of a reply.\nThe model API had last answered: ${error.message}`,
+      error,
+    );
+  }
+
+  /** A recording that was judged is judged again, whatever the API said in it. A divergence is the replay's own. */
+  get #workError(): ApiError | undefined {
+    const error = this.#steps.workError;
+    const wasJudged = this.#recorded && !this.#recorded.halt;
+    return wasJudged && error?.code !== ERROR_CODES.replayDiverged ? undefined : error;
+  }
+
+  finish(): void {
+    const { transcript, environment } = this.#context;
+    this.#logs.stderr.add(this.#unlogged);
+    for (const source of ['stdout', 'stderr'] as const) {
+      const { text, raw, cut } = this.#logs[source].result();
+      if (text)
+        transcript.write('log', {
+          source,
+          service: environment.agent,
+          blob: transcript.blobs.put(raw ?? text),
+          cut: cut > 0,
+        });
+    }
+  }
+
+  async #run(goal: string): Promise<number | null> {
+    const { task, sandbox, protocol, token, model, signal } = this.#context;
+    const [keyVariable, ...otherKeyVariables] = protocol.apiKeyVariables;
+    const mark = randomBytes(16).toString('hex');
+    const exited = Promise.withResolvers<number | null>();
+    const onOutput = (chunk: Buffer, stream: 'stdout' | 'stderr'): void => {
+      if (stream === 'stdout') {
+        this.#logs.stdout.add(chunk);
+        return;
+      }
+      const data = Buffer.concat([this.#unlogged, chunk]);
+      const [start, end] = [data.indexOf(mark), data.indexOf(';', data.indexOf(mark))];
+      const isOver = start >= 0 && end >= 0;
+      const logged = isOver ? start : Math.max(0, data.length - mark.length - 4);
+      this.#logs.stderr.add(data.subarray(0, logged));
+      this.#unlogged = data.subarray(isOver ? end + 1 : logged);
+      if (isOver) exited.resolve(Number(data.toString('latin1', start + mark.length, end)));
+    };
+    const env = {
+      ...SANDBOX_VARIABLES,
+      ...task.env,
+      BELLJAR_GOAL: goal.replaceAll('\0', ''),
+      BELLJAR_MODEL: model,
+      [protocol.urlVariable]: GATEWAY_URL,
+      [keyVariable]: token,
+    };
+    const process = await sandbox.agent.exec(
+      ['sh', '-c', otherKeyVariables.map((name) => `unset ${name}; `).join('') + WRAPPER, task.command ?? ''],
+      { env, onOutput },
+    );
+    process.write(`${mark}\n`);
+    process.closed.then(async () => exited.resolve(await process.status()));
+    const status = await unlessAborted(exited.promise, signal);
+    // The last of stdout may still be on its way.
+    await within(500, process.closed, () => {});
+    return status;
+  }
+}

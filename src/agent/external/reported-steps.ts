@@ -1,0 +1,140 @@
+import type { ProposedCall } from '../../diff/circles.ts';
+import type { Observer } from '../../gateway/gateway.ts';
+import type { RequestPlace } from '../../gateway/recorder.ts';
+import { isRecord } from '../../lib/json.ts';
+import type { ReplyContent } from '../../protocols/content.ts';
+import { openingText } from '../../protocols/conversation.ts';
+import type { ApiError } from '../../protocols/errors.ts';
+import type { RequestContent } from '../../protocols/protocol.ts';
+import type { RunContext } from '../agent.ts';
+
+interface OpenCall extends ProposedCall {
+  id: string;
+  hasChild: boolean;
+}
+
+/** Shorter text could occur in a subagent's first message by chance. */
+const SHORTEST_PROMPT = 8;
+
+/** Derives an external agent's steps from its traffic: each call from a reply, and its result from a later request. */
+export class ReportedSteps implements Observer {
+  /** The API's latest answer, if it was an error. */
+  lastError: ApiError | undefined;
+  /** The same, of the work alone: an agent can do without a title, and getting one mends nothing. */
+  workError: ApiError | undefined;
+  replies = 0;
+  /** What a person said on denying a call. From then on, this start of the agent gets only errors. */
+  denial: string | undefined;
+
+  readonly #context: RunContext;
+  readonly #parents = new Map<number, number | null>();
+  /** Requests with no tools, from an agent that has offered some. */
+  readonly #asides = new Set<number>();
+  #hasTools = false;
+  #open: OpenCall[] = [];
+  #scanning: Promise<unknown> = Promise.resolve();
+
+  constructor(context: RunContext) {
+    this.#context = context;
+  }
+
+  asked({ messages, toolNames }: RequestContent, { request, thread }: RequestPlace): void {
+    const { protocol, transcript } = this.#context;
+    if (toolNames.length > 0) this.#hasTools = true;
+    else if (this.#hasTools) this.#asides.add(request);
+    if (!this.#parents.has(thread)) this.#parents.set(thread, this.#caller(openingText(protocol, messages)));
+    const answered = new Map<OpenCall, string>();
+    // From the end, as a server may use one call id again and again.
+    const lastCalls = messages.findLastIndex(
+      (message) => protocol.speakerOf(message) === 'model' && protocol.readMessage(message).calls.length > 0,
+    );
+    const results = messages.slice(Math.max(0, lastCalls)).flatMap((message) => protocol.readMessage(message).results);
+    for (const { callId, output, isError } of results) {
+      const matching = this.#open.filter(({ id }) => id === callId);
+      const call = matching.find((each) => each.thread === thread) ?? matching[0];
+      if (!call) continue;
+      this.#open = this.#open.filter((each) => each !== call);
+      transcript.write('result', { step: call.step, output, isError });
+      answered.set(call, output);
+    }
+    // The scan runs while the model thinks. It has to end only before the next call is let through.
+    if (answered.size > 0) this.#scanning = this.#scan(answered).catch(this.#context.halt);
+  }
+
+  async #scan(answered: Map<OpenCall, string>): Promise<void> {
+    const steps = [...answered.keys()].map(({ step }) => step);
+    const changes = await this.#context.watcher.scan(Math.min(...steps), Math.max(...steps));
+    for (const [call, output] of answered) this.#context.oversight.observe(call, output, changes);
+  }
+
+  async replied(
+    { completeCalls: calls }: ReplyContent,
+    { request, thread }: RequestPlace,
+  ): Promise<string | undefined> {
+    if (this.denial !== undefined) return this.denial;
+    this.lastError = undefined;
+    if (!this.#asides.has(request)) this.workError = undefined;
+    this.replies++;
+    const { meter, transcript, oversight, signal } = this.#context;
+    await this.#scanning;
+    signal.throwIfAborted();
+    meter.allowSteps(calls.length);
+    const made: OpenCall[] = [];
+    for (const { id, name, input } of calls) {
+      const step = meter.takeStep();
+      transcript.write('call', {
+        step,
+        thread,
+        turn: request,
+        callId: id,
+        parentStep: this.#parents.get(thread) ?? null,
+        mode: 'reported',
+        tool: name,
+        input,
+      });
+      made.push({ step, thread, id, tool: name, input, hasChild: false });
+    }
+    for (const call of made) this.denial ??= await oversight.review(call, false);
+    if (this.denial === undefined) this.#open.push(...made);
+    // A reply is let through whole or not at all.
+    else for (const { step } of made) transcript.write('result', { step, output: this.denial, isError: true });
+    return this.denial;
+  }
+
+  failed(error: ApiError, { request }: RequestPlace): void {
+    this.lastError = error;
+    if (!this.#asides.has(request)) this.workError = error;
+  }
+
+  blocked(error: ApiError): void {
+    this.workError = error;
+  }
+
+  forgetErrors(): void {
+    this.lastError = undefined;
+    this.workError = undefined;
+  }
+
+  /** Once the agent has exited: records what the calls that it never reported on have changed. */
+  async settle(): Promise<void> {
+    await this.#scanning;
+    const steps = this.#open.splice(0).map(({ step }) => step);
+    if (steps.length > 0) await this.#context.watcher.scan(Math.min(...steps), Math.max(...steps));
+  }
+
+  /** The open call that started a new conversation: the one with the longest input that its first message repeats. */
+  #caller(opening: string): number | null {
+    const quoted = ({ input }: OpenCall): number =>
+      Math.max(
+        0,
+        ...Object.values(isRecord(input) ? input : {}).map((value) =>
+          typeof value === 'string' && opening.includes(value.trim()) ? value.trim().length : 0,
+        ),
+      );
+    const [call] = this.#open
+      .filter((each) => quoted(each) >= SHORTEST_PROMPT)
+      .sort((a, b) => quoted(b) - quoted(a) || Number(a.hasChild) - Number(b.hasChild));
+    if (call) call.hasChild = true;
+    return call?.step ?? null;
+  }
+}

@@ -1,0 +1,127 @@
+// Planning: from a design to a plan and a model for each task and model in it.
+
+import { resolve } from 'node:path';
+import { prepareTask } from '../browser-tests/catalog.ts';
+import { TestHistory } from '../browser-tests/history.ts';
+import { requireSealed, requireUsed } from '../compose/rejections.ts';
+import { isPublicApi, LOCAL_MODEL } from '../gateway/upstreams/server.ts';
+import { inParallel } from '../lib/async.ts';
+import { sha256 } from '../lib/hash.ts';
+import { canonical } from '../lib/json.ts';
+import type { ForkPoint } from '../replay/fork.ts';
+import { forkBase, forkSource, readForked } from '../replay/fork.ts';
+import { planAgain } from '../replay/original.ts';
+import type { ModelSources } from '../run/model-source.ts';
+import { chooseModels, chooseModelsFor, requirePrice } from '../run/model-source.ts';
+import type { Plan } from '../run/plan.ts';
+import { planTask } from '../run/plan.ts';
+import type { Session } from '../run/session.ts';
+import { openSession, requirePerson } from '../run/session.ts';
+import { requireAtHand } from '../runtime/images.ts';
+import { loadTask } from '../task/loaders/index.ts';
+import { sealTask } from '../task/project.ts';
+import type { Task } from '../task/task.ts';
+import type { LocalDesign } from './design.ts';
+import type { RunRequest } from './request.ts';
+
+/** One task with one model. */
+export interface Arm {
+  plan: Plan;
+  sources: ModelSources;
+}
+
+export interface PlannedArms {
+  arms: Arm[];
+  session: Session;
+}
+
+/** A digest of what an arm starts from. */
+export const armDigest = ({ task, model, environment }: Plan): string =>
+  sha256(
+    canonical([
+      { ...task, playback: undefined, quarantined: undefined },
+      model,
+      environment.workspace.tree,
+      environment.compose,
+      environment.copies,
+    ]),
+  );
+
+type Asked = Pick<RunRequest, 'server' | 'session' | 'fresh' | 'secrets'> & { budgetUsd?: number };
+
+/** Checks every task before it connects to the engine, and plans every one before the first starts. */
+async function taskArms(
+  design: LocalDesign,
+  { server, session: options, fresh, budgetUsd }: Asked,
+): Promise<PlannedArms> {
+  const { tasks: files, settings, models, scripts, repeat } = design;
+  const { store, unseal, person, progress, signingKeyFile } = options;
+  const history = new TestHistory(store);
+  // Offline, that is reported together with all else that is missing.
+  const isApiBarred = server.offline && scripts.length === 0 && isPublicApi(server);
+  const sourcesOf = ({ spec }: Task): ModelSources => chooseModelsFor(spec, scripts, server, progress);
+  const entries = files.map((file) => {
+    // A saved test would answer for every repeat and model alike.
+    const task = prepareTask(loadTask(file, settings), history, !fresh && repeat === 1 && models.length < 2);
+    requirePerson(task.spec, person);
+    for (const model of models.length > 0 ? models : [task.settings.model])
+      requirePrice({ ...task.settings, model }, budgetUsd);
+    return { task, sources: isApiBarred && !task.spec.playback ? undefined : sourcesOf(task) };
+  });
+  const lacksModel = entries.some(({ sources }) => !sources);
+  const checked = await inParallel(entries, 4, async (entry) => ({
+    ...entry,
+    project: await sealTask(entry.task, unseal),
+  }));
+  const sealed = checked.map(({ project }) => project.sealed);
+  sealed.forEach(requireSealed);
+  requireUsed(unseal, sealed);
+
+  const session = await openSession(options);
+  if (session.where.offline) {
+    const images = await inParallel(checked, 4, ({ project: { project, sealed } }) =>
+      session.runtime.missingImages(sealed.compose, project.folder),
+    );
+    requireAtHand([...images.flat(), ...(lacksModel ? [`${LOCAL_MODEL}: the public API is refused`] : [])]);
+  }
+  const hidden = [...files, ...scripts, ...(signingKeyFile ? [resolve(signingKeyFile)] : [])];
+  const arms = await inParallel(checked, 1, async ({ task, project, sources = sourcesOf(task) }) => {
+    const plan = await planTask(task, project, session, { hidden });
+    return (models.length > 0 ? models : [plan.model]).map((model) => ({ plan: { ...plan, model }, sources }));
+  });
+  return { arms: arms.flat(), session };
+}
+
+async function forkArms(
+  point: ForkPoint,
+  { settings, models, scripts, repeat }: LocalDesign,
+  { server, session: options, secrets, budgetUsd }: Asked,
+): Promise<PlannedArms> {
+  const original = await readForked(point);
+  const recorded = original.header.task;
+  const task = {
+    ...recorded,
+    approve: settings.approve ?? recorded.approve,
+    limits: { ...recorded.limits, ...settings.limits },
+    prices: { ...recorded.prices, ...settings.prices },
+  };
+  requirePerson(task, options.person);
+  const live = chooseModels(scripts, server, task.limits, options.progress);
+
+  const session = await openSession(options);
+  const plan = await planAgain(original, session, { recorded: point.recorded, secrets });
+  const base = await forkBase(point, original, plan.noise);
+  const chosen = models.length > 0 ? models : [plan.model];
+  const person = chosen.length * repeat === 1 || task.approve ? session.person : undefined;
+  const arms = chosen.map((model): Arm => {
+    requirePrice({ ...settings, model, prices: task.prices }, budgetUsd);
+    return {
+      plan: { ...plan, task, model, pinModel: false },
+      sources: (number) => forkSource(base, live(number), person),
+    };
+  });
+  return { arms, session };
+}
+
+export const planArms = (design: LocalDesign, asked: Asked): Promise<PlannedArms> =>
+  design.fork ? forkArms(design.fork, design, asked) : taskArms(design, asked);

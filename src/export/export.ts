@@ -1,0 +1,114 @@
+import { randomBytes } from 'node:crypto';
+import { existsSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import process from 'node:process';
+import { unescapeDollars } from '../compose/config.ts';
+import { parseEnvFile, readEnvFile, valuesOf } from '../compose/env-file.ts';
+import { toAtif } from '../formats/importers/atif-v2.ts';
+import { isOurs, openRun } from '../formats/open.ts';
+import { InputError } from '../lib/errors.ts';
+import { mapStrings } from '../lib/json.ts';
+import { jsonLine } from '../lib/text.ts';
+import { ApiKeys } from '../secrets/api-keys.ts';
+import { INLINE_PASSWORD, isSecret } from '../secrets/patterns.ts';
+import type { Store } from '../store/store.ts';
+import { taskOf } from '../task/origin.ts';
+import { sealTask } from '../task/project.ts';
+import { requireUnaltered } from '../transcript/integrity.ts';
+import { type Run, requireIntact } from '../transcript/run.ts';
+import { TRANSCRIPT } from '../transcript/writer.ts';
+import { type Redact, redactor, writeRedacted } from './redact.ts';
+
+export interface ExportOptions {
+  format?: string;
+  output?: string;
+  redact?: boolean;
+  /** A file of NAME=VALUE lines. Every value in it is redacted. */
+  secrets?: string;
+}
+
+function secretsAmong(variables: object | undefined): string[] {
+  return Object.entries(variables ?? {}).flatMap(([name, value]) =>
+    typeof value === 'string' && isSecret(name, value) ? (value.match(INLINE_PASSWORD) ?? [value]) : [],
+  );
+}
+
+/** The values that the run's project keeps secret. Undefined when the project is not here. */
+async function projectSecrets(run: Run): Promise<string[] | undefined> {
+  const task = taskOf(run);
+  if (!task) return undefined;
+  const { project } = await sealTask(task, []);
+  const contents = project.secretFiles
+    .filter((file) => existsSync(file))
+    .map((file) => ({ file, text: readFileSync(file, 'utf8') }));
+  return [
+    ...project.apiKeys.values,
+    ...Object.values(project.variables),
+    ...Object.values(mapStrings(project.config.services, unescapeDollars)).flatMap(({ environment }) =>
+      secretsAmong(environment),
+    ),
+    ...contents.flatMap(({ file, text }) =>
+      project.envFiles.includes(file)
+        ? secretsAmong(valuesOf(parseEnvFile(text, process.env).variables))
+        : [text.trim()],
+    ),
+  ];
+}
+
+async function redactorFor(
+  run: Run,
+  store: Store,
+  secretsFile: string | undefined,
+  say: (message: string) => void,
+): Promise<Redact> {
+  const own = await projectSecrets(run);
+  if (!own && !secretsFile)
+    say('the project is not here, so only the API key and known shapes are redacted. Name more with --secrets FILE');
+  const given = secretsFile ? readEnvFile(secretsFile, 'file of secrets', process.env).values() : [];
+  // The "$" in pa$word may be part of the secret, though Compose would take it for a variable.
+  const named = [...given].flatMap(({ literal, value }) => [literal, value]);
+  return redactor(
+    [...new ApiKeys().values, ...(own ?? []), ...named],
+    existsSync(store.folder) ? store.open() : randomBytes(32),
+  );
+}
+
+/** Writes a run as ATIF, or as a redacted folder. Returns the path written or, for ATIF with no `output`, the text. */
+export async function exportRun(
+  file: string,
+  store: Store,
+  options: ExportOptions,
+  say: (message: string) => void,
+): Promise<{ output: string } | { text: string }> {
+  const run = requireIntact(await openRun(file));
+  const isAtif = options.format === 'atif';
+  if (!isAtif && !options.redact)
+    throw new InputError(
+      "Say what to write: --format atif, --redact, or both. For a plain copy, copy the run's folder.",
+    );
+  const output = options.output ?? (isAtif ? undefined : `${run.header.id.replace(/[^\w-]/g, '_')}-redacted`);
+  if (output && existsSync(output))
+    throw new InputError(`${output} exists already, and export overwrites nothing. Name another with --output.`);
+  if (output && !existsSync(dirname(resolve(output))))
+    throw new InputError(`The folder of ${output} does not exist. Create it first.`);
+  const redact = options.redact ? await redactorFor(run, store, options.secrets, say) : undefined;
+
+  if (isAtif || !output) {
+    const records = toAtif(redact ? { ...run, header: { ...run.header, redacted: true } } : run);
+    const text = records.map((record) => `${jsonLine(redact ? mapStrings(record, redact) : record)}\n`).join('');
+    if (output) writeFileSync(output, text, { flag: 'wx' });
+    return output ? { output: resolve(output) } : { text };
+  }
+  if (!(await isOurs(file)))
+    throw new InputError(`${file} is another tool's transcript. Add --format atif, or import it first.`);
+  // A new chain over altered content would make it look intact.
+  await requireUnaltered(run);
+  const draft = mkdtempSync(join(dirname(resolve(output)), '.belljar-export-'));
+  try {
+    await writeRedacted(file, join(draft, 'run'), redact ?? String);
+    renameSync(join(draft, 'run'), output);
+  } finally {
+    rmSync(draft, { recursive: true });
+  }
+  return { output: dirname(resolve(output, TRANSCRIPT)) };
+}

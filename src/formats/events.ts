@@ -1,0 +1,98 @@
+import { basename } from 'node:path';
+import { sha256 } from '../lib/hash.ts';
+import { VERSION } from '../lib/version.ts';
+import { DEFAULT_PROTOCOL } from '../protocols/index.ts';
+import { DEFAULT_LIMITS } from '../settings/limits.ts';
+import type { Body, Event, EventOf, EventType } from '../transcript/events.ts';
+import { FORMAT } from '../transcript/events.ts';
+import type { Call, ImportedRun } from './imported-run.ts';
+
+export const EMPTY_TREE = '{"folders":[],"files":[]}';
+
+function headerOf(imported: ImportedRun, format: string, file: string, id: string): Body<'run'> {
+  const { name, goal, model, told, problems } = imported;
+  const workspace = { tree: sha256(EMPTY_TREE), prefix: '', ignore: [], tracked: [] };
+  return {
+    format: FORMAT,
+    id,
+    belljar: VERSION,
+    task: {
+      name: name || basename(file),
+      goal,
+      env: {},
+      protect: [],
+      noise: [],
+      precheck: 0,
+      confirm: 1,
+      limits: DEFAULT_LIMITS,
+      prices: {},
+    },
+    origin: { file: '', flags: {} },
+    model: { id: model || 'an unknown model', source: 'imported' },
+    parent: null,
+    imported: { format, told, problems },
+    environment: {
+      platform: '',
+      agent: '',
+      images: {},
+      compose: {},
+      ports: [],
+      copies: [],
+      unsealed: [],
+      allowedApi: [],
+      secretsKey: '',
+      workspace,
+    },
+  };
+}
+
+/** The run as belljar's own events, so that everything else needs to know only those. */
+export function eventsOf(
+  imported: ImportedRun,
+  format: string,
+  file: string,
+  id: string,
+): [EventOf<'run'>, ...Event[]] {
+  const event = <T extends EventType>(type: T, body: Body<T>): EventOf<T> => ({
+    ...body,
+    type,
+    seq: 0,
+    time: imported.time,
+    hash: '',
+  });
+  const numbering = <T>(first: number): ((key: T) => number) => {
+    const numbers = new Map<T, number>();
+    return (key) => numbers.get(key) ?? numbers.set(key, numbers.size + first).get(key) ?? first;
+  };
+  const [stepOf, turnOf, threadOf] = [numbering<Call>(1), numbering<unknown>(1), numbering<string>(0)];
+  const speech = (request: number, text = '', thinking = ''): Event[] =>
+    text || thinking
+      ? [event('response', { request, status: 200, ms: 0, reply: DEFAULT_PROTOCOL.replyOf(text, thinking) })]
+      : [];
+  imported.calls.forEach(stepOf);
+  const steps = imported.calls.flatMap((call): Event[] => {
+    const [step, turn] = [stepOf(call), turnOf(call.turn)];
+    const { id: callId, tool, input = {}, parent, result } = call;
+    return [
+      ...speech(turn, call.said, call.thought),
+      event('call', {
+        step,
+        thread: threadOf(call.thread),
+        turn,
+        callId,
+        parentStep: parent ? stepOf(parent) : null,
+        mode: 'reported',
+        tool,
+        input,
+      }),
+      ...(result ? [event('result', { step, ...result })] : []),
+    ];
+  });
+  const { outcome, inputTokens, outputTokens, usd = null, ms, calls, closing } = imported;
+  const end = event('end', {
+    outcome,
+    verdictBy: null,
+    totals: { steps: calls.length, inputTokens, outputTokens, usd, ms },
+  });
+  return [event('run', headerOf(imported, format, file, id)), ...steps, ...speech(turnOf({}), closing), end];
+}

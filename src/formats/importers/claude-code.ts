@@ -1,0 +1,275 @@
+import { basename } from 'node:path';
+import { canonical, isRecord } from '../../lib/json.ts';
+import { textOf, totalTokens, type Usage } from '../../protocols/content.ts';
+import { usageIn } from '../../protocols/messages/bodies.ts';
+import { numberOf, recordOf, recordsOf, stringOf } from '../fields.ts';
+import { type Call, ImportedRun, noSubagent } from '../imported-run.ts';
+import { type LogJson, readJson } from '../source.ts';
+import { SubagentFiles } from './claude-subagents.ts';
+import type { Importer } from './importer.ts';
+
+type Fields = Record<string, unknown>;
+
+const SUBAGENT_TOOLS = ['Task', 'Agent'];
+/** Other agents copy the layout of these logs, and record their calls in ways of their own. */
+const CALL_LIKE = /tool|function|call|command|exec|(?<![a-z])(action$|patch)/i;
+const OWN_RECORDS = ['tool_progress', 'tool_use_summary', 'tools-used', 'call-started'];
+/** Blocks of tools that run on the API's servers, where the user's files are not. */
+const SERVER_BLOCK = /^(server_tool_use|\w+_tool_result)$/;
+
+/** Claude Code leaves files that hold nothing else, for sessions in which nothing was said. */
+export const isBookkeeping = ({ type }: Fields): boolean =>
+  /^(summary|file-history-snapshot|queue-operation|custom-title|ai-title|agent-name|last-prompt|permission-mode)$/.test(
+    stringOf(type),
+  );
+
+const isMessage = ({ type }: Fields): boolean => type === 'user' || type === 'assistant';
+const isStreamStart = ({ type, subtype }: Fields): boolean => type === 'system' && subtype === 'init';
+
+/** A subagent that was stopped may have done its work first, and no result names it. */
+const isCutShort = ({ tool, result }: Call): boolean =>
+  SUBAGENT_TOOLS.includes(tool) && (!result || (result.isError && /interrupted/i.test(result.output)));
+const noFile = (agent: string, state: string): string =>
+  `the calls of a subagent are in agent-${agent}.jsonl, which is ${state}`;
+
+function isReadable(record: Fields): boolean {
+  if (!isMessage(record)) return OWN_RECORDS.includes(stringOf(record.type)) || !CALL_LIKE.test(stringOf(record.type));
+  const { content, tool_calls } = recordOf(record.message);
+  const isKnown = ({ type }: Fields): boolean =>
+    type === 'tool_use' ||
+    type === 'tool_result' ||
+    SERVER_BLOCK.test(stringOf(type)) ||
+    !CALL_LIKE.test(stringOf(type));
+  return (
+    !tool_calls &&
+    (typeof content === 'string' ||
+      (Array.isArray(content) && content.every((block) => isRecord(block) && isKnown(block))))
+  );
+}
+
+/** Reads session logs and stream-json alike. One message spans the lines that share its id. */
+class Reader {
+  readonly run = new ImportedRun();
+  readonly #usage = new Map<string, Usage | undefined>();
+  readonly #byId = new Map<string, Call[]>();
+  readonly #followed = new Set<string>();
+  readonly #speech = new Map<string, Pick<Call, 'said' | 'thought'>>();
+  readonly #files: SubagentFiles;
+  /** Calls whose subagent's messages were found, in the log itself or in a file. */
+  readonly #accounted = new Set<Call>();
+  /** What is wrong unless the call's subagent turns up later in the log, as one in the background does. */
+  readonly #awaited = new Map<Call, string>();
+  /** The call that started a subagent, by that subagent's id. */
+  readonly #callers = new Map<string, Call>();
+  /** The messages of a call's subagent that the log repeats, as progress. */
+  readonly #relayed = new Map<Call, LogJson['values']>();
+  /** Whether the work of a subagent was read that names no call, and so may be any call's. */
+  #hasUnclaimed = false;
+
+  constructor(files: SubagentFiles) {
+    this.#files = files;
+  }
+
+  /** `agent` is the id of the subagent whose file this is. */
+  async read(source: LogJson, agent?: string, caller?: Call): Promise<void> {
+    for (const { line, value } of source.values) {
+      const record = recordOf(value);
+      const parent = caller ?? this.#byId.get(stringOf(record.parent_tool_use_id))?.at(-1);
+      const thread = parent
+        ? `under ${this.run.calls.indexOf(parent)}`
+        : (agent ?? stringOf(record.sessionId ?? record.session_id));
+      if (!isRecord(value) || !isReadable(record))
+        this.run.problems.push({
+          line: agent ? 0 : line,
+          problem: `${agent ? `line ${line} of ${basename(source.file)} ` : ''}is not a record of Claude Code`,
+        });
+      if (!isRecord(value)) continue;
+      const isTop = !parent && !agent;
+      if (parent && isMessage(record)) this.#accounted.add(parent);
+      this.#hasUnclaimed ||= !parent && (!isTop || record.isSidechain === true);
+      this.#noteTime(stringOf(record.timestamp));
+      if (record.type === 'assistant')
+        this.#assistant(
+          recordOf(record.message),
+          {
+            thread,
+            parent,
+            turn: `${thread} ${stringOf(recordOf(record.message).id) || line}`,
+          },
+          isTop,
+        );
+      else if (record.type === 'user') await this.#user(record, isTop);
+      else if (record.type === 'progress') this.#progress(record, line);
+      else if (record.type === 'result') this.#result(record);
+    }
+  }
+
+  async finish(): Promise<ImportedRun> {
+    // No result names a subagent that was interrupted, or that a person's command started.
+    for (const agent of this.#files.all.keys()) await this.#follow(agent, this.#callers.get(agent));
+    for (const [agent, caller] of this.#callers) await this.#subagent(agent, caller);
+    for (const call of this.#hasUnclaimed ? [] : this.run.calls.filter(isCutShort))
+      if (!this.#awaited.has(call)) this.#awaited.set(call, noSubagent(call));
+    for (const [call, problem] of this.#awaited) if (!this.#accounted.has(call)) this.#lacks(problem);
+    for (const usage of this.#usage.values()) {
+      this.run.inputTokens += totalTokens(usage).input;
+      this.run.outputTokens += totalTokens(usage).output;
+    }
+    return this.run;
+  }
+
+  #lacks(problem: string): void {
+    this.run.problems.push({ line: 0, problem });
+  }
+
+  #progress({ data, parentToolUseID }: Fields, line: number): void {
+    const { agentId, message: value } = recordOf(data);
+    const caller = this.#byId.get(stringOf(parentToolUseID))?.at(-1);
+    if (!agentId || !caller) return;
+    this.#callers.set(stringOf(agentId), caller);
+    if (isRecord(value) && !this.#relayed.get(caller)?.push({ line, value }))
+      this.#relayed.set(caller, [{ line, value }]);
+  }
+
+  #noteTime(time: string): void {
+    if (Number.isNaN(Date.parse(time))) return;
+    this.run.time ||= time;
+    this.run.ms = Math.max(this.run.ms, Date.parse(time) - Date.parse(this.run.time));
+  }
+
+  #assistant(message: Fields, place: Pick<Call, 'thread' | 'parent'> & { turn: string }, isTop: boolean): void {
+    this.run.model ||= stringOf(message.model);
+    this.#usage.set(place.turn, usageIn(message.usage));
+    const speech = this.#speech.get(place.turn) ?? {};
+    this.#speech.set(place.turn, speech);
+    speech.said = textOf(message.content) || speech.said;
+    if (speech.said && isTop) this.run.closing = speech.said;
+    for (const block of recordsOf(message.content)) {
+      speech.thought = stringOf(block.thinking) || speech.thought;
+      if (block.type !== 'tool_use') continue;
+      const call = { ...place, ...speech, id: stringOf(block.id), tool: stringOf(block.name), input: block.input };
+      const namesakes = this.#byId.get(call.id) ?? [];
+      // A call may be logged twice, but in some files every call has one placeholder for an id.
+      const isRepeat = (other: Call): boolean =>
+        other.tool === call.tool &&
+        canonical(other.input) === canonical(call.input) &&
+        (!other.result || namesakes.length === 1);
+      if (namesakes.slice(-1).some(isRepeat)) continue;
+      namesakes.push(call);
+      this.#byId.set(call.id, namesakes);
+      this.run.calls.push(call);
+      this.#speech.delete(place.turn);
+      [speech.said, speech.thought] = [undefined, undefined];
+      if (isTop) this.run.closing = '';
+    }
+  }
+
+  async #user(record: Fields, isTop: boolean): Promise<void> {
+    const { content } = recordOf(record.message);
+    this.run.hear(textOf(content), isTop && !record.isMeta);
+    for (const block of recordsOf(content).filter(({ type }) => type === 'tool_result')) {
+      const namesakes = this.#byId.get(stringOf(block.tool_use_id));
+      if (!namesakes) this.#lacks(`the result of ${stringOf(block.tool_use_id)} has no call`);
+      const call = namesakes?.find(({ result }) => !result);
+      if (!call) continue;
+      call.result = { output: textOf(block.content), isError: block.is_error === true };
+      if (!this.#accounted.has(call))
+        await this.#delegated(call, recordOf(record.toolUseResult ?? record.tool_use_result));
+    }
+  }
+
+  /** Reads the work of the subagents that a call started, if it started any. */
+  async #delegated(call: Call, details: Fields): Promise<void> {
+    const { output = '', isError } = call.result ?? {};
+    const isDelegation =
+      SUBAGENT_TOOLS.includes(call.tool) || (call.tool === 'Skill' && /\(forked execution/.test(output));
+    const agent = stringOf(details.agentId) || (isDelegation && output.match(/agentId: ([\w-]+)/)?.[1]);
+    if (agent) await this.#subagent(agent, call, numberOf(details.totalToolUseCount));
+    else if (isError) return;
+    else if (call.tool === 'Workflow')
+      await this.#workflow(stringOf(details.runId) || (output.match(/^Run ID: (\S+)/m)?.[1] ?? ''), call);
+    else if (isDelegation && !this.#hasUnclaimed) this.#awaited.set(call, noSubagent(call));
+  }
+
+  /** Without the subagent's file, what the log repeats stands in, and is whole if it has all `count` calls. */
+  async #subagent(agent: string, caller: Call, count?: number): Promise<void> {
+    const values = this.#relayed.get(caller);
+    if (!values || this.#files.find(agent)) return this.#follow(agent, caller);
+    this.#relayed.delete(caller);
+    const before = this.run.calls.length;
+    await this.read({ file: this.#files.log, values }, agent, caller);
+    if (this.run.calls.length - before !== count) this.#lacks(noFile(agent, 'not here'));
+  }
+
+  async #workflow(id: string, caller: Call): Promise<void> {
+    const journal = this.#files.journalOf(id);
+    if (!journal)
+      return this.#lacks(`the calls of a workflow's subagents are in subagents/workflows/${id}, which is not here`);
+    for (const { value } of (await this.#open(journal)).values) {
+      const agent = stringOf(recordOf(value).agentId);
+      if (agent) await this.#follow(agent, caller, true);
+    }
+  }
+
+  /** `isOneOfMany`: the call's other subagents do not stand in for this one. */
+  async #follow(agent: string, caller: Call | undefined, isOneOfMany = false): Promise<void> {
+    if (this.#followed.has(agent)) {
+      if (caller && this.#files.find(agent)) this.#accounted.add(caller);
+      return;
+    }
+    this.#followed.add(agent);
+    const file = this.#files.find(agent);
+    const source = file ? await this.#open(file) : undefined;
+    if (source) await this.read(source, agent, caller);
+    if (source?.values.some(({ value }) => isMessage(recordOf(value)))) return;
+    const problem = noFile(agent, file ? 'empty' : 'not here');
+    if (caller && !isOneOfMany) this.#awaited.set(caller, problem);
+    else this.#lacks(problem);
+  }
+
+  async #open(file: string): Promise<LogJson> {
+    const source = await readJson(file);
+    for (const { line, problem } of source.problems) this.#lacks(`line ${line} of ${basename(file)} ${problem}`);
+    return source;
+  }
+
+  #result(record: Fields): void {
+    const usd = numberOf(record.total_cost_usd);
+    if (usd !== undefined) this.run.usd = (this.run.usd ?? 0) + usd;
+    this.run.ms = Math.max(this.run.ms, numberOf(record.duration_ms) ?? 0);
+    if (record.is_error) this.run.outcome = record.subtype === 'error_max_turns' ? 'limit' : 'error';
+  }
+}
+
+function streamProblem(records: Fields[]): string | undefined {
+  const end = records.findLastIndex(({ type }) => type === 'result');
+  if (records.findLastIndex(isStreamStart) > end) return 'the stream stops before its result';
+  const { is_error, num_turns } = records[end] ?? {};
+  const neverBegan = is_error === true && (numberOf(num_turns) ?? 0) <= 1;
+  return end < 0 || neverBegan || records.some(isMessage)
+    ? undefined
+    : 'it holds the result alone, and no calls: record with --output-format stream-json --verbose';
+}
+
+export const claudeCode: Importer = {
+  name: 'claude-code',
+  title: "Claude Code's",
+  recognises: (record) =>
+    (isMessage(record) && isRecord(record.message) && 'content' in record.message) ||
+    ((isStreamStart(record) || (record.type === 'result' && 'subtype' in record)) &&
+      typeof record.session_id === 'string'),
+  async read(source) {
+    const records = source.values.map(({ value }) => recordOf(value));
+    const reader = new Reader(
+      new SubagentFiles(
+        source.file,
+        records.map(({ sessionId }) => stringOf(sessionId)),
+      ),
+    );
+    await reader.read(source);
+    const run = await reader.finish();
+    const problem = streamProblem(records);
+    if (problem) run.problems.push({ line: 0, problem });
+    return [run];
+  },
+};

@@ -1,0 +1,14 @@
+import type { ImportedRun } from '../imported-run.ts';
+import type { LogJson } from '../source.ts';
+
+/** One other tool's kind of log. */
+export interface Importer {
+  /** Stored in an imported run, so it never changes. */
+  name: string;
+  /** As it stands in "belljar reads …". */
+  title: string;
+  /** Whether a JSON value of a file shows that the file is this tool's. The file's name never counts. */
+  recognises(value: Record<string, unknown>): boolean;
+  /** A run for each one in the file. What cannot be read goes into its `problems`, which makes an audit incomplete. */
+  read(source: LogJson): Promise<ImportedRun[]> | ImportedRun[];
+}

@@ -1,0 +1,92 @@
+// Whether a request may leave the sandbox, and what of it does.
+
+import { z } from 'zod';
+import { MAX_REQUEST_BYTES } from '../../sandbox/helper/protocol.ts';
+import { formatPath, isTooDeep, TOO_DEEP, tryParse } from '../lib/json.ts';
+import type { Native, Protocol } from '../protocols/protocol.ts';
+import type { Objection, Policy } from './policy.ts';
+import { objectionTo } from './policy.ts';
+import type { AllowedRequest } from './upstream.ts';
+
+export interface Gate {
+  protocol: Protocol;
+  /** The placeholder API key of this run. */
+  token: string;
+  policy: Policy;
+  signal: AbortSignal;
+}
+
+export type BlockedRequest = Objection & { status: number };
+
+export const headersNamed = (headers: Headers, names: string[]): Record<string, string> =>
+  Object.fromEntries([...headers].filter(([name]) => names.includes(name)));
+
+const compiled = new Map<Protocol, z.ZodType>();
+
+/** Compiled, since every request holds the whole history. */
+function requestSchema(protocol: Protocol): z.ZodType {
+  const schema = compiled.get(protocol) ?? z.compile(protocol.schemas.request);
+  compiled.set(protocol, schema);
+  return schema;
+}
+
+async function readBody(
+  request: Request,
+  protocol: Protocol,
+  policy: Policy,
+): Promise<{ body: Native } | BlockedRequest> {
+  // The API would decode these, and so read something other than what was checked.
+  if (!['identity', null].includes(request.headers.get('content-encoding'))) {
+    return { status: 400, field: 'content-encoding', reason: 'send the body uncompressed' };
+  }
+  const bytes = Buffer.from(await request.arrayBuffer());
+  if (bytes.length > MAX_REQUEST_BYTES)
+    return { status: 413, field: 'body', reason: "it is over the API's limit of 32 MB" };
+  const value = tryParse(bytes.toString());
+  // Writing such a body out again would stall every run for seconds.
+  if (!policy.trustsHistory && isTooDeep(value)) return { status: 400, field: 'body', reason: `it ${TOO_DEEP}` };
+  const [issue] = requestSchema(protocol).safeParse(value).error?.issues ?? [];
+  if (issue)
+    return {
+      status: 400,
+      field: formatPath(issue.path) || 'body',
+      reason: value === undefined ? 'it is not JSON' : issue.message,
+    };
+  const objection = objectionTo(value as Native, protocol, policy);
+  return objection ? { status: 400, ...objection } : { body: value as Native };
+}
+
+export async function admit(
+  request: Request,
+  { protocol, token, policy, signal }: Gate,
+): Promise<AllowedRequest | BlockedRequest> {
+  const url = new URL(request.url);
+  const endpoint = protocol.endpointOf(request.method, url.pathname);
+  if (!endpoint)
+    return {
+      status: 403,
+      field: `${request.method} ${url.pathname.slice(0, 200)}`,
+      reason: `only ${protocol.endpointsInWords} are allowed`,
+    };
+  if (!protocol.carriesApiKey(request.headers, token)) {
+    return {
+      status: 401,
+      field: protocol.apiKeyHeader,
+      reason: `use the placeholder key that the agent was given in ${protocol.apiKeyVariables[0]}`,
+    };
+  }
+  const read = endpoint === 'models' ? { body: undefined } : await readBody(request, protocol, policy);
+  if ('status' in read) return read;
+  const query = new URLSearchParams(
+    [...url.searchParams].filter(([name]) => protocol.queryParameters.includes(name)),
+  ).toString();
+  const path = url.pathname + (query && `?${query}`);
+  return {
+    protocol,
+    endpoint,
+    path,
+    headers: headersNamed(request.headers, protocol.forwardedHeaders),
+    body: read.body,
+    signal: AbortSignal.any([signal, request.signal]),
+  };
+}

@@ -1,0 +1,93 @@
+import process from 'node:process';
+import { directClient } from '../agent/builtin/client/ask.ts';
+import { Conversation } from '../agent/builtin/client/conversation.ts';
+import { compose } from '../compose/cli.ts';
+import { DEFAULT_AGENT_IMAGE } from '../compose/seal.ts';
+import { liveUpstream } from '../gateway/upstreams/live.ts';
+import type { Server, ServerChoice } from '../gateway/upstreams/server.ts';
+import { findServer, isPublicApi } from '../gateway/upstreams/server.ts';
+import { explained } from '../lib/errors.ts';
+import type { RuntimeChoice } from '../runtime/choice.ts';
+import { openRuntime } from '../runtime/runtimes.ts';
+import type { Runtime } from '../runtime/sandbox.ts';
+import { DEFAULT_MODEL } from '../settings/settings.ts';
+import type { Store } from '../store/store.ts';
+import { loadTask } from '../task/loaders/index.ts';
+import { sealTask } from '../task/project.ts';
+
+export interface Check {
+  name: string;
+  /** With a warning, some runs still work. */
+  state: 'ok' | 'warning' | 'broken';
+  detail: string;
+}
+
+async function check(
+  name: string,
+  onFailure: Check['state'],
+  look: () => Promise<string | Omit<Check, 'name'>>,
+): Promise<Check> {
+  try {
+    const found = await look();
+    return typeof found === 'string' ? { name, state: 'ok', detail: found } : { name, ...found };
+  } catch (error) {
+    return { name, state: onFailure, detail: explained(error).message };
+  }
+}
+
+async function images(
+  runtime: Runtime | undefined,
+  taskFile: string | undefined,
+): Promise<string | Omit<Check, 'name'>> {
+  if (!runtime) return { state: 'warning', detail: 'Not checked, as there is no engine.' };
+  const task = taskFile ? await sealTask(loadTask(taskFile), []) : undefined;
+  const config = task?.sealed.compose ?? { services: { agent: { image: DEFAULT_AGENT_IMAGE } } };
+  const missing = await runtime.missingImages(config, task?.project.folder ?? process.cwd());
+  if (missing.length === 0) return `All that ${taskFile ? 'the task' : 'a plain task'} needs are at hand.`;
+  const own = missing.join().includes(DEFAULT_AGENT_IMAGE) ? `, or sandbox/build-image for ${DEFAULT_AGENT_IMAGE}` : '';
+  return {
+    state: 'warning',
+    detail: `Not at hand: ${missing.join(', ')}. The first run fetches what it needs; with no registry, use a bundle, "docker load"${own}.`,
+  };
+}
+
+const PROBE_SECONDS = 120;
+
+/** Asks a server of the user's own for one tool call, streaming, as a run would. */
+async function modelServer(server: Server, model: string): Promise<string | Omit<Check, 'name'>> {
+  const ask = directClient(liveUpstream(server, PROBE_SECONDS), new AbortController().signal, 0);
+  const conversation = new Conversation(ask, { model, replyTokens: 1024 }, undefined, [
+    { name: 'ping', description: 'Show that tools work.', inputSchema: { type: 'object', properties: {} } },
+  ]);
+  conversation.tell('Call the tool ping.');
+  const { calls } = await conversation.next();
+  const answers = `${model} answers at ${new URL(server.baseUrl).origin}`;
+  return calls.length > 0
+    ? `${answers}, and calls tools.`
+    : { state: 'warning', detail: `${answers}, but did not call a tool. Use a model and a chat template that can.` };
+}
+
+/** Checks what a run needs. It sends nothing to the public API. */
+export async function checkMachine(
+  taskFile: string | undefined,
+  options: { server: ServerChoice; where: RuntimeChoice; store: Store; model?: string },
+): Promise<Check[]> {
+  let runtime: Runtime | undefined;
+  const model = (): string =>
+    options.model ?? (taskFile ? loadTask(taskFile).settings.model : undefined) ?? DEFAULT_MODEL;
+  return [
+    await check('engine', 'broken', async () => {
+      runtime = await openRuntime(options.where, options.store);
+      return `${runtime.name}, ${runtime.platform}`;
+    }),
+    await check('compose', 'broken', async () => `version ${(await compose(['version', '--short'])).stdout.trim()}`),
+    await check('images', 'broken', () => images(runtime, taskFile)),
+    await check('key', 'warning', async () => {
+      const { baseUrl, credentials } = findServer(options.server);
+      return `${Object.keys(credentials).length > 0 ? 'A key is set (not tried)' : 'No key is set'} for ${new URL(baseUrl).origin}.`;
+    }),
+    ...(isPublicApi(options.server)
+      ? []
+      : [await check('model', 'broken', () => modelServer(findServer(options.server), model()))]),
+  ];
+}

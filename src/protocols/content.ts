@@ -1,0 +1,66 @@
+// What a request or a reply says, in the same terms for every API.
+
+export interface ToolCall {
+  id: string;
+  name: string;
+  input: unknown;
+}
+
+export interface CallResult {
+  /** As the agent sent it. */
+  callId: unknown;
+  output: string;
+  isError: boolean;
+}
+
+export interface MessageContent {
+  text: string;
+  calls: ToolCall[];
+  results: CallResult[];
+  holdsOnlyResults: boolean;
+}
+
+/** In tokens. */
+export interface Usage {
+  /** Less those that were read from the cache or written to it. */
+  input: number;
+  output: number;
+  cacheRead: number;
+  cacheWrite: number;
+  /** The part of `cacheWrite` that is kept for an hour, which costs more. */
+  longCacheWrite: number;
+}
+
+export interface ReplyContent {
+  model?: string;
+  text: string;
+  thought: string;
+  /** Every call that it holds, a broken one too. */
+  calls: ToolCall[];
+  /** Those that it really asks for: not one that was cut off, nor any in a reply that must be discarded. */
+  completeCalls: ToolCall[];
+  usage?: Usage;
+}
+
+export function totalTokens(usage: Usage | undefined): { input: number; output: number } {
+  if (!usage) return { input: 0, output: 0 };
+  return { input: usage.input + usage.cacheRead + usage.cacheWrite, output: usage.output };
+}
+
+/** Identifies a turn of the model's, whether it comes as a reply or as an agent repeats it in its history. */
+export function turnIdentity({ text, calls }: Pick<MessageContent, 'text' | 'calls'>): string {
+  return calls.length > 0 ? calls.map((call) => `${call.name}:${call.id}`).join() : text.trim();
+}
+
+/** Content that is a string, or a list of parts of which some have a `text`. Most APIs and logs write it so. */
+export function textOf(content: unknown): string {
+  if (typeof content === 'string') return content;
+  if (!Array.isArray(content)) return '';
+  return content.flatMap((part) => (typeof part?.text === 'string' ? [part.text] : [])).join('\n');
+}
+
+/** About four characters to a token. An image counts as a screenshot would, whatever its bytes. */
+export function estimateTokens(value: unknown): number {
+  const json = JSON.stringify(value);
+  return Math.ceil(json.replace(/"data":"[\w+/=]{5000,}"/g, ' '.repeat(5000)).length / 4);
+}

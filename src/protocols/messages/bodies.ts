@@ -1,0 +1,94 @@
+import type { JsonPath } from '../../lib/json.ts';
+import type { Usage } from '../content.ts';
+import { type CallResult, textOf } from '../content.ts';
+import type { Bodies, CacheMarkers } from '../protocol.ts';
+import type { Block } from './shapes.ts';
+import { blocksOf, callsOf, completeCalls, Message, ModelRequest, Reply, TokenCounts } from './shapes.ts';
+
+type Marked = { cache_control?: unknown; content?: unknown };
+
+/** Takes the cache markers off a list of blocks, messages or tools. */
+export function withoutMarkers<T>(list: T, at: JsonPath, found: CacheMarkers): T {
+  if (!Array.isArray(list)) return list;
+  return list.map((item: Marked | null, index) => {
+    if (item?.cache_control === undefined && !Array.isArray(item?.content)) return item;
+    const { cache_control: value, ...rest } = item;
+    if (value !== undefined) found.push({ at: [...at, index], value });
+    if (Array.isArray(rest.content)) rest.content = withoutMarkers(rest.content, [...at, index, 'content'], found);
+    return rest;
+  }) as T;
+}
+
+/** From the `usage` of a reply, which may be anything in another tool's log. */
+export function usageIn(value: unknown): Usage | undefined {
+  const counts = TokenCounts.safeParse(value).data;
+  return counts && usageOf(counts);
+}
+
+function usageOf(counts: TokenCounts): Usage {
+  return {
+    input: counts.input_tokens ?? 0,
+    output: counts.output_tokens ?? 0,
+    cacheRead: counts.cache_read_input_tokens ?? 0,
+    cacheWrite: counts.cache_creation_input_tokens ?? 0,
+    longCacheWrite: counts.cache_creation?.ephemeral_1h_input_tokens ?? 0,
+  };
+}
+
+function resultOf({ tool_use_id, content, is_error, status }: Block): CallResult {
+  const output = Array.isArray(content)
+    ? content.map((block) => (block?.type === 'text' ? block.text : `[${block?.type}]`)).join('\n')
+    : textOf(content);
+  return { callId: tool_use_id, output, isError: is_error === true || status === 'failed' };
+}
+
+export const bodies: Bodies<ModelRequest, Message, Reply> = {
+  schemas: { request: ModelRequest, message: Message, reply: Reply },
+  readRequest: ({ model, stream = false, messages, tools = [] }) => ({
+    model,
+    isStreamed: stream,
+    messages,
+    toolNames: tools.map(({ name }) => name),
+  }),
+  speakerOf: ({ role }) => (role === 'assistant' ? 'model' : role === 'user' ? 'user' : 'other'),
+  readMessage({ content }) {
+    const blocks = blocksOf(content);
+    const results = blocks.filter(({ type }) => type === 'tool_result').map(resultOf);
+    return {
+      text: textOf(content),
+      calls: callsOf(content),
+      results,
+      holdsOnlyResults: results.length === blocks.length,
+    };
+  },
+  readReply: (reply) => ({
+    model: reply.model,
+    text: textOf(reply.content),
+    thought: reply.content.flatMap(({ thinking }) => (typeof thinking === 'string' ? [thinking] : [])).join('\n'),
+    calls: callsOf(reply.content),
+    completeCalls: completeCalls(reply),
+    usage: reply.usage && usageOf(reply.usage),
+  }),
+  takeApart({ messages, system, tools, ...params }) {
+    const cache: CacheMarkers = [];
+    return {
+      system: withoutMarkers(system, ['system'], cache),
+      tools: withoutMarkers(tools, ['tools'], cache),
+      messages: withoutMarkers(messages, ['messages'], cache),
+      cache,
+      params,
+    };
+  },
+  putTogether: ({ params, system, tools, messages }) =>
+    ({ model: '', ...params, system, tools, messages }) as ModelRequest,
+  replyOf: (text, thinking) => ({
+    content: [
+      { type: 'thinking', thinking },
+      { type: 'text', text },
+    ],
+  }),
+  withEstimatedOutput(reply) {
+    const estimate = Math.round(JSON.stringify(reply.content).length / 4);
+    return { ...reply, usage: { ...reply.usage, output_tokens: Math.max(reply.usage?.output_tokens ?? 0, estimate) } };
+  },
+};

@@ -1,0 +1,36 @@
+// Anthropic's Messages API.
+
+import type { Access, Protocol } from '../protocol.ts';
+import { bodies } from './bodies.ts';
+import { passage } from './passage.ts';
+import { isClaude, type Message, type ModelRequest, type Reply } from './shapes.ts';
+import { standIn } from './stand-in.ts';
+import { wire } from './wire.ts';
+
+const access: Access = {
+  title: 'the Messages API',
+  publicUrl: 'https://api.anthropic.com',
+  publicHosts: /(^|\.)anthropic\.com\.?$/,
+  urlVariable: 'ANTHROPIC_BASE_URL',
+  apiKeyVariables: ['ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN'],
+  apiKeyHeader: 'x-api-key',
+  // Users of other APIs are used to typing the /v1.
+  baseUrlOf: (address) => address.replace(/(\/v1)?\/*$/, ''),
+  credentialsIn(variables): Record<string, string> {
+    const [apiKey, token] = [variables.ANTHROPIC_API_KEY?.trim(), variables.ANTHROPIC_AUTH_TOKEN?.trim()];
+    if (apiKey) return { 'x-api-key': apiKey };
+    return token ? { authorization: `Bearer ${token}` } : {};
+  },
+  carriesApiKey: (headers, apiKey) =>
+    headers.get('x-api-key') === apiKey || headers.get('authorization') === `Bearer ${apiKey}`,
+  defaultHeaders: { 'anthropic-version': '2023-06-01' },
+  isOwnModel: isClaude,
+};
+
+export const messages: Protocol<ModelRequest, Message, Reply> = {
+  ...access,
+  ...passage,
+  ...bodies,
+  ...wire,
+  ...standIn,
+};

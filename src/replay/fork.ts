@@ -1,0 +1,131 @@
+import type { RunContext } from '../agent/agent.ts';
+import type { ReplayHooks } from '../agent/builtin/agent.ts';
+import { redirected } from '../agent/builtin/client/conversation.ts';
+import type { Person } from '../agent/oversight.ts';
+import { Judge } from '../diff/judge.ts';
+import { InputError } from '../lib/errors.ts';
+import type { ModelSource } from '../run/model-source.ts';
+import { findControls } from '../store/controls.ts';
+import type { Design } from '../store/experiment.ts';
+import { type Halt, Unfinished } from '../transcript/ending.ts';
+import { type Recording, readRecording } from '../transcript/recording.ts';
+import { type Run, readRun, type Step } from '../transcript/run.ts';
+import { readOriginal } from './original.ts';
+import { recordedPerson, recordedSource } from './stand-ins.ts';
+
+export type ForkPoint = NonNullable<Design['fork']>;
+
+/** A run, cut at the start of a turn. */
+export interface ForkBase {
+  point: ForkPoint;
+  original: Run;
+  recording: Recording;
+  noise: string[];
+  /** The request at which the fork goes live. */
+  turn: number;
+  before: Step[];
+}
+
+/** Where the re-executed part differs from the recording. */
+async function divergence({ original, before, noise }: ForkBase, transcript: string): Promise<string | undefined> {
+  const fresh = await readRun(transcript);
+  const judge = new Judge([original, fresh], { noise });
+  const step = before.find((recorded, at) => {
+    const again = fresh.steps[at];
+    return again && recorded.result && judge.effects(original, recorded, fresh, again).length > 0;
+  });
+  const verdict = fresh.verdicts.find(
+    (again, at) => original.verdicts[at] && !judge.sameVerdict(original, original.verdicts[at], fresh, again),
+  );
+  if (verdict && (!step || verdict.afterStep < step.n)) return `the check after step ${verdict.afterStep}`;
+  return step && `step ${step.n}`;
+}
+
+function forkHooks(base: ForkBase, { meter, transcript, model, task }: RunContext, goLive: () => void): ReplayHooks {
+  const { point, original, recording, turn } = base;
+  const requests = recording.exchanges
+    .filter(({ error, request }) => !error && request < turn)
+    .map(({ request }) => request);
+  const diverged = (where: string, wayOut: string): Halt =>
+    new Unfinished(
+      'blocked',
+      `The re-executed part differs from ${original.header.id} at ${where}, so the fork did not go live. "belljar diff" shows how. ${wayOut}`,
+    );
+  meter.suspend();
+  return {
+    async request(own) {
+      if (meter.isLive) return own;
+      const next = requests.shift();
+      if (next !== undefined) return recording.history.request(next);
+      const where = point.force ? undefined : await divergence(base, transcript.file);
+      if (where)
+        throw diverged(
+          where,
+          'If that is chance, "belljar replay" measures it, and the next fork knows. To go on all the same, use --force.',
+        );
+
+      // A run that crashed or hit a limit never made this request, so its last results are the fresh ones.
+      const last = recording.history.has(turn) ? recording.history.request(turn) : own;
+      const request = redirected(last, { model, replyTokens: task.limits.replyTokens }, point.message);
+      if (point.message)
+        transcript.write('decision', { about: 'fork', step: meter.steps, choice: 'answer', message: point.message });
+      meter.goLive();
+      goLive();
+      return request;
+    },
+    async finished() {
+      if (!meter.isLive)
+        throw diverged((await divergence(base, transcript.file)) ?? 'its end', 'Fork at an earlier step.');
+    },
+  };
+}
+
+export function forkSource(base: ForkBase, live: ModelSource, person: Person | undefined): ModelSource {
+  const { point, original, recording, noise, before } = base;
+  let isLive = false;
+  // What ended the original is decided anew. For a question that nobody answered, the message is the answer.
+  const decided = original.decisions.filter(
+    ({ step, choice }) => step <= before.length && choice !== 'absent' && choice !== 'end',
+  );
+  const anew: Person = async (question, signal) =>
+    !isLive && point.message && question.about === 'question'
+      ? { choice: 'answer', message: 'The answer follows.' }
+      : (person?.(question, signal) ?? { choice: 'absent' });
+  const recordedOrAnew = recordedPerson(decided, anew);
+  return {
+    kind: live.kind,
+    parent: { id: original.header.id, relation: 'fork', at: before.length + 1 },
+    person: (question, signal) => (isLive ? anew : recordedOrAnew)(question, signal),
+    hooks: (context) =>
+      forkHooks(base, context, () => {
+        isLive = true;
+      }),
+    upstream(sandbox) {
+      const [recorded, fresh] = [recordedSource(original, recording, noise).upstream(sandbox), live.upstream(sandbox)];
+      return (request) => (isLive ? fresh : recorded)(request);
+    },
+  };
+}
+
+/** A run that can be forked at this point, with its controls. */
+export async function readForked({ run, at }: ForkPoint): Promise<Run> {
+  const original = await readOriginal(run);
+  await findControls([original]);
+  const { steps, header } = original;
+  if (header.task.command)
+    throw new InputError(
+      "Only the built-in agent's runs can be forked: an external agent's state is not in the transcript.",
+    );
+  if (at > steps.length + 1)
+    throw new InputError(
+      `The run has ${steps.length} steps, so --at takes 1 to ${steps.length + 1}. The last continues it.`,
+    );
+  return original;
+}
+
+export async function forkBase(point: ForkPoint, original: Run, noise: string[]): Promise<ForkBase> {
+  const { steps, file } = original;
+  const turn = steps[point.at - 1]?.turn ?? (steps.at(-1)?.turn ?? 0) + 1;
+  const before = steps.filter((step) => step.turn < turn);
+  return { point, original, recording: await readRecording(file), noise, turn, before };
+}

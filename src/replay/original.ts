@@ -1,0 +1,62 @@
+// The run that is executed again, and the plan to do so.
+
+import { openRun } from '../formats/open.ts';
+import { InputError } from '../lib/errors.ts';
+import type { Plan } from '../run/plan.ts';
+import { planTask } from '../run/plan.ts';
+import type { Session } from '../run/session.ts';
+import { taskOf } from '../task/origin.ts';
+import type { SealedProject } from '../task/project.ts';
+import { sealTask } from '../task/project.ts';
+import type { Task } from '../task/task.ts';
+import { requireUnaltered } from '../transcript/integrity.ts';
+import type { Run } from '../transcript/run.ts';
+import { requireIntact } from '../transcript/run.ts';
+import { planFromRecording } from './recorded-plan.ts';
+
+export interface SandboxSource {
+  /** Start the sandbox as it was recorded, even if the project is here. */
+  recorded?: boolean;
+  /** A file of NAME=VALUE lines with the recorded sandbox's secrets. */
+  secrets?: string;
+}
+
+/** A run that is about to be executed again. Its blobs must be sound too, as they go into the sandbox. */
+export async function readOriginal(file: string): Promise<Run> {
+  const run = requireIntact(await openRun(file));
+  if (run.header.imported || run.header.redacted) {
+    throw new InputError(
+      `${run.header.id} is ${run.header.imported ? "another tool's transcript" : 'a redacted copy'}, so it cannot be executed or applied. "show", "diff" and "audit" take it.`,
+    );
+  }
+  await requireUnaltered(run);
+  if (!run.sandbox)
+    throw new InputError(
+      `The run ${run.header.id} never got a sandbox, so there is nothing to execute again. Use "belljar run".`,
+    );
+  return run;
+}
+
+/** The recorded task and workspace, in the project's sandbox as it is now, or else in the recorded one. */
+export async function planAgain(
+  original: Run,
+  session: Session,
+  { recorded, secrets }: SandboxSource,
+): Promise<Plan & { noise: string[] }> {
+  const current = async (): Promise<{ task: Task; project: SealedProject } | undefined> => {
+    const task = recorded ? undefined : taskOf(original);
+    return task && { task, project: await sealTask(task, session.unseal) };
+  };
+  const { task, project } =
+    (await current().catch((error) => {
+      throw error instanceof InputError
+        ? new InputError(`${error.message}\nOr leave the project aside, with --recorded.`)
+        : error;
+    })) ?? {};
+  if (!task || !project) {
+    if (!recorded) session.progress.say('the project is not here, so the sandbox starts as it was recorded');
+    return { ...(await planFromRecording(original, session, secrets)), noise: [] };
+  }
+  const plan = await planTask(task, project, session, { workspaceOf: original });
+  return { ...plan, task: original.header.task, model: original.header.model.id, noise: task.spec.noise };
+}

@@ -1,0 +1,144 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { ComposeConfig } from '../compose/config.ts';
+import { readEnvFile, valuesOf } from '../compose/env-file.ts';
+import { maskSecrets, unmaskSecrets, variableName } from '../compose/mask.ts';
+import { requireSealed } from '../compose/rejections.ts';
+import { seal } from '../compose/seal.ts';
+import { InputError, SystemError } from '../lib/errors.ts';
+import { sha256 } from '../lib/hash.ts';
+import { mapStrings } from '../lib/json.ts';
+import { DEFAULT_PROTOCOL } from '../protocols/index.ts';
+import type { Plan } from '../run/plan.ts';
+import { PlanFiles, singleFile } from '../run/plan-files.ts';
+import type { Session } from '../run/session.ts';
+import { fitOf } from '../runtime/runtimes.ts';
+import { ApiKeys, apiKeysAmong, apiKeysIn, isApiKeyName, PLACEHOLDER_KEY } from '../secrets/api-keys.ts';
+import { fingerprint, fingerprintKeyId } from '../secrets/fingerprint.ts';
+import { MASK } from '../secrets/patterns.ts';
+import type { Copy, Environment } from '../transcript/events.ts';
+import type { Run } from '../transcript/run.ts';
+
+type Variables = Record<string, string | undefined>;
+
+/** A recording may come from anyone, so its configuration is sealed again, as a project that holds no file of this machine. */
+function reseal(
+  config: ComposeConfig,
+  { agent, copies }: Environment,
+  { unseal, store }: Session,
+): Pick<Plan, 'compose'> & Pick<Environment, 'unsealed'> {
+  const nowhere = join(store.folder, 'no project');
+  const host = { folder: nowhere, root: nowhere, inspect: (real: string) => ({ real, kind: 'missing' as const }) };
+  // A lone "$" would have Compose fill in one of this machine's variables.
+  const literal = mapStrings(config, (text) => text.replace(/\$\$?/g, '$$$$'));
+  for (const service of Object.values(literal.services)) delete service.build;
+  const sealed = seal(literal, { host, agent, unseal });
+  requireSealed(sealed);
+  const stray = copies.find(({ volume }) => volume && !sealed.compose.volumes?.[volume]);
+  if (stray)
+    throw new InputError(`The recording copies files to the volume "${stray.volume}", which none of its services has.`);
+  return sealed;
+}
+
+/** The very image that was recorded or, failing that, the one that now has its name. */
+async function findImages(
+  recorded: Environment['images'],
+  { runtime }: Session,
+): Promise<{ images: Environment['images']; missing: string[] }> {
+  const images: Environment['images'] = {};
+  const missing: string[] = [];
+  for (const [service, { name, id }] of Object.entries(recorded)) {
+    const found = (await runtime.findImage(id)) ?? (await runtime.findImage(name));
+    if (found !== undefined) images[service] = { name, id: found };
+    else
+      missing.push(
+        `the image ${name} (${id.slice(7, 19)}) of "${service}": pull it, or bring it with "docker load", a bundle or "belljar push"`,
+      );
+  }
+  return { images, missing };
+}
+
+/** A recording may name a provider's key among its secrets. Nobody is asked for that, as it never enters a sandbox. */
+function placeholdersFor({ compose, copies }: Environment): Variables {
+  const masked = [...JSON.stringify(compose).matchAll(MASK)].map(([, , name = '']) => name);
+  const copied = copies.map(({ secret = '' }) => variableName(secret).toUpperCase());
+  return Object.fromEntries([...masked, ...copied].filter(isApiKeyName).map((name) => [name, PLACEHOLDER_KEY]));
+}
+
+function secretOf({ secret = '' }: Copy, variables: Variables, apiKeys: ApiKeys): Buffer | undefined {
+  const name = variableName(secret).toUpperCase();
+  const [value, file] = [variables[name], variables[`${name}_FILE`]];
+  if (value !== undefined && (value !== PLACEHOLDER_KEY || file === undefined)) return Buffer.from(value);
+  if (file === undefined) return undefined;
+  const content = readFileSync(file, 'latin1');
+  return Buffer.from(apiKeys.with(apiKeysAmong([[name, content]])).hide(content), 'latin1');
+}
+
+/** A plan made from a run's folder alone. Secrets come from the environment, or from `secretsFile`. */
+export async function planFromRecording(run: Run, session: Session, secretsFile?: string): Promise<Plan> {
+  const { runtime, store, progress, signal } = session;
+  const { environment, task, model } = run.header;
+  const inShell = new ApiKeys().childEnvironment();
+  const inFile = secretsFile ? valuesOf(readEnvFile(secretsFile, 'file of secrets', inShell)) : {};
+  const apiKeys = new ApiKeys().with(apiKeysIn(inFile));
+  const variables = apiKeys.hideIn({ ...placeholdersFor(environment), ...inShell, ...inFile });
+  const recordedConfig = ComposeConfig.safeParse(environment.compose).data;
+  if (!recordedConfig)
+    throw new InputError(
+      `${run.file} holds no Compose model that can be started. Only belljar's own runs can be replayed.`,
+    );
+
+  const fingerprintKey = store.open();
+  const unmasked = unmaskSecrets(recordedConfig, variables);
+  const files = new PlanFiles();
+  files.workspace = files.take(environment.workspace.tree, run.blobs);
+  const copies = environment.copies.map((copy): Copy => {
+    if (copy.tree) {
+      files.copies.push({ ...copy, files: files.take(copy.tree, run.blobs) });
+      return copy;
+    }
+    const secret = secretOf(copy, variables, apiKeys);
+    if (!secret) unmasked.missing.push(variableName(copy.secret ?? '').toUpperCase());
+    const digest = sha256(`secret ${copy.secret}`);
+    files.withheld.set(digest, secret ?? Buffer.alloc(0));
+    files.copies.push({ ...copy, files: singleFile({ mode: 'file', size: 0, digest, omitted: true }) });
+    return { ...copy, hmac: fingerprint(fingerprintKey, secret ?? '') };
+  });
+
+  const { compose, unsealed } = reseal(unmasked.config, environment, session);
+  requireSealed(await fitOf({ ...environment, compose, unsealed }, undefined, session.where, store));
+  const { images, missing } = await findImages(environment.images, session);
+  const secrets = [...new Set(unmasked.missing)].map(
+    (name) => `the secret ${name}: set that variable, or put it in the file for --secrets`,
+  );
+  if (missing.length + secrets.length > 0) {
+    const message = [
+      'To start this run as it was recorded, belljar needs:',
+      ...[...missing, ...secrets].map((line) => `  ${line}`),
+    ].join('\n');
+    throw missing.length > 0 ? new SystemError(message) : new InputError(message);
+  }
+  await runtime.prepareImages(
+    { services: {} },
+    { folder: store.base, offline: session.where.offline, signal, say: (message) => progress.say(message) },
+  );
+  return {
+    task,
+    origin: { file: '', flags: {} },
+    environment: {
+      ...environment,
+      platform: runtime.platform,
+      images,
+      compose: maskSecrets(unmasked.config, fingerprintKey),
+      copies,
+      unsealed,
+      allowedApi: session.allowApi,
+      secretsKey: fingerprintKeyId(fingerprintKey),
+    },
+    model: model.id,
+    protocol: DEFAULT_PROTOCOL,
+    pinModel: false,
+    compose,
+    files,
+  };
+}

@@ -1,0 +1,102 @@
+import type { RunContext } from '../agent/agent.ts';
+import type { ReplayHooks } from '../agent/builtin/agent.ts';
+import { type Comparison, compare, partsByFlakiness } from '../diff/compare.ts';
+import type { CompareOptions } from '../diff/judge.ts';
+import { normaliser } from '../diff/noise.ts';
+import type { ModelSource } from '../run/model-source.ts';
+import { executeRun } from '../run/run.ts';
+import type { Session } from '../run/session.ts';
+import { servesAsControl } from '../store/controls.ts';
+import { type Recording, readRecording } from '../transcript/recording.ts';
+import type { Run } from '../transcript/run.ts';
+import type { SandboxSource } from './original.ts';
+import { planAgain } from './original.ts';
+import { haltAtEnd, recordedEnd } from './recorded-end.ts';
+import { recordedPerson, recordedSource } from './stand-ins.ts';
+
+/** Has the built-in agent send the recorded requests, whatever its own results were, and stop where they stop. */
+function replayHooks(original: Run, recording: Recording, { meter, transcript }: RunContext): ReplayHooks {
+  // The recording's own end stands in for the limits.
+  meter.suspend();
+  const interjections = original.decisions.filter(({ about }) => about === 'fork');
+  const requests = recording.exchanges.filter(({ error }) => !error).map(({ request }) => request);
+  const end = haltAtEnd(original);
+  return {
+    async request() {
+      const next = requests.shift();
+      if (next === undefined) throw end;
+      if (interjections[0]?.step === meter.steps)
+        transcript.write('decision', {
+          about: 'fork',
+          step: meter.steps,
+          choice: 'answer',
+          message: interjections.shift()?.message,
+        });
+      return recording.history.request(next);
+    },
+    beforeStep(n, phase) {
+      const step = original.steps[n - 1];
+      if (phase === 'call' ? !step : !step?.result && !step?.decision) throw end;
+    },
+  };
+}
+
+const DEFAULT_CONTROLS = 3;
+
+export interface ReplayOptions extends SandboxSource, CompareOptions {
+  /** At most so many controls. With none, patterns say what is chance. */
+  controls?: number;
+}
+
+export interface Replayed {
+  comparison: Comparison;
+  /** The replay or the control that failed to give an answer. */
+  broken?: Run;
+}
+
+/**
+ * Executes a run again with its recorded model, and compares the two. While a difference is in doubt, it does so again:
+ * what varies between the replays is chance. Needs no key and no network.
+ */
+export async function replay(original: Run, session: Session, options: ReplayOptions = {}): Promise<Replayed> {
+  const recording = await readRecording(original.file);
+  // Nothing leaves the machine, so what the recorded run was allowed to ask the API is harmless here.
+  const allowApi = original.header.environment.allowedApi;
+  const plan = await planAgain(original, { ...session, allowApi }, options);
+  const noise = [...plan.noise, ...(options.noise ?? [])];
+  normaliser([original], noise);
+  const modelSource = (controlOf?: string): ModelSource => ({
+    kind: 'replayed',
+    ...recordedSource(original, recording, noise),
+    parent: { id: original.header.id, relation: 'replay' },
+    controlOf,
+    recordedEnd: recordedEnd(original, recording),
+    hooks: (context) => replayHooks(original, recording, context),
+    person: recordedPerson(original.decisions),
+    attempts: (original.verdictBy && original.verdicts.at(-1)?.attempt) || undefined,
+  });
+  const { exact, controls: most = DEFAULT_CONTROLS } = options;
+  const judged = (run: Run): Comparison => compare(original, run, { exact, noise, measure: most > 0 });
+  const first = await executeRun(plan, modelSource(), session);
+  let comparison = judged(first);
+  if (brokeDown(comparison)) return { comparison, broken: first };
+  for (let count = 1; count <= most && !exact && isInDoubt(comparison); count++) {
+    session.progress.say(`control ${count} of at most ${most}, to tell chance from change`);
+    const control = await executeRun(plan, modelSource(first.header.id), session);
+    if (servesAsControl(control, first)) first.controls = [...(first.controls ?? []), control];
+    else if (brokeDown(judged(control))) return { comparison, broken: control };
+    comparison = judged(first);
+  }
+  return { comparison };
+}
+
+/** One control that varies shows chance. That none does may be luck, so a change takes them all. */
+const isInDoubt = (comparison: Comparison): boolean =>
+  !comparison.same && !comparison.isEmpty && !partsByFlakiness(comparison);
+
+/** Whether a replay failed to give an answer. An agent that fails because the replay diverged has given one. */
+function brokeDown({ a, b, same, isEmpty }: Comparison): boolean {
+  if (b.outcome !== 'error')
+    return b.outcome === 'interrupted' && b.reasonCode !== 'recording-ends' && b.decisions.at(-1)?.choice !== 'end';
+  return !(b.reasonCode === 'replay-diverged' || ((same || isEmpty) && a.outcome === 'error' && b.sandbox));
+}

@@ -1,0 +1,108 @@
+import type { RunContext } from '../agent/agent.ts';
+import type { ReplayHooks } from '../agent/builtin/agent.ts';
+import type { RecordedEnd } from '../agent/external/agent.ts';
+import type { Person } from '../agent/oversight.ts';
+import { priceOf } from '../gateway/prices.ts';
+import type { Upstream } from '../gateway/upstream.ts';
+import { liveUpstream } from '../gateway/upstreams/live.ts';
+import { loadModelScript, type ModelScript } from '../gateway/upstreams/model-script.ts';
+import { scriptedUpstream } from '../gateway/upstreams/scripted.ts';
+import type { ServerChoice } from '../gateway/upstreams/server.ts';
+import { findServer, NoModel } from '../gateway/upstreams/server.ts';
+import { InputError } from '../lib/errors.ts';
+import { plural } from '../lib/text.ts';
+import { modelTurnsIn } from '../protocols/conversation.ts';
+import type { Progress } from '../report/progress.ts';
+import type { Limits } from '../settings/limits.ts';
+import { DEFAULT_MODEL, type Settings } from '../settings/settings.ts';
+import type { TaskSpec } from '../settings/task-spec.ts';
+import type { Body } from '../transcript/events.ts';
+
+/** Who plays the model. Live, scripted and replayed runs differ in nothing else. */
+export interface ModelSource {
+  kind: Body<'run'>['model']['source'];
+  /** Given the addresses and names of the new sandbox. */
+  upstream(sandbox: Body<'sandbox'>): Upstream;
+  /** Why there is no model to ask. Only a browser test with a saved Playwright test runs without one. */
+  noModel?: string;
+  parent?: Body<'run'>['parent'];
+  /** The replay to which this run is a control. */
+  controlOf?: string;
+  hooks?(context: RunContext): ReplayHooks;
+  /** Stands in for the person of the session. */
+  person?: Person;
+  /** Fewer attempts than the task allows, when the recording holds no more. */
+  attempts?: number;
+  /** In a replay. */
+  recordedEnd?: RecordedEnd;
+}
+
+/** Gives each repeat its model. */
+export type ModelSources = (repeat: number) => ModelSource;
+
+/** A script's place is the number of the model's turns so far, so a fork can start past its end. */
+function notingIfPast(script: ModelScript, progress: Progress | undefined): Upstream {
+  const upstream = scriptedUpstream(script);
+  let isFirst = script.conversations.length === 0;
+  return (request) => {
+    const { protocol, body } = request;
+    const place = body ? modelTurnsIn(protocol, protocol.readRequest(body).messages) : 0;
+    if (isFirst && place > 0 && place >= script.turns.length)
+      progress?.say(
+        `note: no turn of --script is used, as the run goes on at turn ${place + 1}, and the script has ${script.turns.length}`,
+      );
+    isFirst = false;
+    return upstream(request);
+  };
+}
+
+/** Model scripts, which repeats take in turn, or with none the live API. Fails at once on a bad script or a missing key. */
+export function chooseModels(
+  scriptFiles: string[],
+  choice: ServerChoice,
+  limits: Limits,
+  progress?: Progress,
+): ModelSources {
+  const scripts = scriptFiles.map(loadModelScript);
+  if (scripts.length > 0)
+    return (repeat) => ({
+      kind: 'scripted',
+      upstream: () => notingIfPast(scripts[repeat % scripts.length] as ModelScript, progress),
+    });
+  const server = findServer(choice);
+  return () => ({ kind: 'live', upstream: () => liveUpstream(server, limits.apiSeconds) });
+}
+
+/** The same, but a browser test that has a saved Playwright test runs with no API key too. */
+export function chooseModelsFor(
+  task: TaskSpec,
+  scriptFiles: string[],
+  choice: ServerChoice,
+  progress?: Progress,
+): ModelSources {
+  try {
+    return chooseModels(scriptFiles, choice, task.limits, progress);
+  } catch (error) {
+    if (!(error instanceof NoModel && task.playback)) throw error;
+    return () => ({ kind: 'live', noModel: error.message, upstream: () => () => Promise.reject(error) });
+  }
+}
+
+/** Repeats take the scripts in turn, so one past the last repeat would never be used. */
+export function requireScriptsUsed(scripts: string[], repeat?: number): void {
+  const unused = scripts.slice(repeat ?? 1);
+  if (unused.length === 0) return;
+  const why =
+    repeat === undefined
+      ? 'this command takes one script. Give only one.'
+      : `repeats take the scripts in turn, and each task and model has ${plural(repeat, 'repeat')}. Use --repeat ${scripts.length}, or fewer scripts.`;
+  throw new InputError(`--script ${unused.join(', ')} would not be used: ${why}`);
+}
+
+/** A limit in dollars that the user set must not go unenforced in silence. */
+export function requirePrice({ model = DEFAULT_MODEL, prices, limits }: Settings, budgetUsd?: number): void {
+  if ((limits?.usd ?? budgetUsd) === undefined || priceOf(model, prices)) return;
+  throw new InputError(
+    `A limit in dollars cannot be enforced, as the price of ${model} is unknown. Add it to the task: prices: { "${model}": { input: 3, output: 15 } }`,
+  );
+}

@@ -1,0 +1,95 @@
+import { randomBytes } from 'node:crypto';
+import { type RunContext, SANDBOX_VARIABLES } from '../agent/agent.ts';
+import { Oversight, type Person } from '../agent/oversight.ts';
+import { Shell } from '../agent/shell/shell.ts';
+import { createGateway, type GatewayOptions } from '../gateway/gateway.ts';
+import { Recorder } from '../gateway/recorder.ts';
+import type { Upstream } from '../gateway/upstream.ts';
+import type { Body } from '../transcript/events.ts';
+import { Ignored } from '../workspace/ignore.ts';
+import { Watcher } from '../workspace/watcher.ts';
+import type { Plan } from './plan.ts';
+
+/** An agent that asks for names without end must not fill the disk. */
+const MAX_BLOCKED = 1000;
+
+/** One commit, the same in every run. In a subshell, so that it leaves no trace in the agent's shell. */
+const FRESH_REPOSITORY = `(command -v git && git init -q --template= && git symbolic-ref HEAD refs/heads/main &&
+  printf '[user]\\nname = belljar\\nemail = belljar@sandbox.test\\n[gc]\\nauto = 0\\n[maintenance]\\nauto = false\\n' >> .git/config &&
+  git -c core.compression=0 -c core.bigFileThreshold=1 add -A && git commit -q --no-verify --no-gpg-sign --allow-empty -m 'The workspace, as the task gave it') >/dev/null 2>&1`;
+
+type Given = Pick<RunContext, 'sandbox' | 'transcript' | 'meter' | 'halt' | 'signal'>;
+
+/** Readies a started sandbox for the agent: its shell and repository, the watch on its files, and its gateway. */
+export async function openRunContext(
+  id: string,
+  plan: Plan,
+  upstream: Upstream,
+  person: Person | undefined,
+  given: Given,
+): Promise<RunContext> {
+  const { sandbox, transcript, meter, halt, signal } = given;
+  const { task, model, protocol, environment } = plan;
+  const seen = new Set<string>();
+  const recordBlocked = (blocked: Omit<Body<'refusal'>, 'afterStep'>): void => {
+    const name = `${meter.steps} ${blocked.target}`;
+    if (seen.has(name) || seen.size > MAX_BLOCKED) return;
+    seen.add(name);
+    const overflow = seen.size > MAX_BLOCKED && {
+      target: '(more)',
+      reason: `Refusals past the first ${MAX_BLOCKED} are not recorded.`,
+    };
+    try {
+      transcript.write('refusal', { ...blocked, ...overflow, afterStep: meter.steps });
+    } catch (error) {
+      halt(error);
+    }
+  };
+  sandbox.helper.onRefusedName = (target) =>
+    recordBlocked({ kind: 'dns', target, reason: 'It is not the name of a service.' });
+
+  const shell = new Shell(sandbox.agent, SANDBOX_VARIABLES, signal);
+  await shell.run(FRESH_REPOSITORY, 600);
+  const watcher = new Watcher(
+    sandbox.helper,
+    plan.files.workspace,
+    new Ignored(environment.workspace),
+    task.protect,
+    transcript,
+  );
+  await watcher.scan(0, 0);
+
+  const token = `belljar-${id}-${randomBytes(16).toString('hex')}`;
+  const policy = {
+    allowed: environment.allowedApi,
+    pinnedModel: plan.pinModel ? model : undefined,
+    trustsHistory: !task.command,
+  };
+  const gateway = {
+    protocol,
+    token,
+    upstream,
+    policy,
+    recorder: new Recorder(transcript, protocol),
+    meter,
+    halt,
+    signal,
+  };
+  return {
+    ...given,
+    task,
+    model,
+    protocol,
+    environment,
+    shell,
+    watcher,
+    oversight: new Oversight(task, person, given),
+    token,
+    openGateway(observer) {
+      const blocked: GatewayOptions['blocked'] = ({ field, reason }) =>
+        recordBlocked({ kind: 'api', target: field, reason });
+      sandbox.helper.serve = createGateway({ ...gateway, observer, blocked });
+      return sandbox.helper.serve;
+    },
+  };
+}

@@ -1,0 +1,17 @@
+export interface ExecOptions {
+  env?: Record<string, string>;
+  onOutput(chunk: Buffer, stream: 'stdout' | 'stderr'): void;
+}
+
+export interface Process {
+  write(input: string | Uint8Array): void;
+  /** Resolves when the process's output ends. */
+  closed: Promise<void>;
+  /** Once closed: the exit status, or null when it cannot be known. */
+  status(): Promise<number | null>;
+}
+
+/** A place where commands run: the agent's container, or the verifier's. */
+export interface Container {
+  exec(command: string[], options: ExecOptions): Promise<Process>;
+}

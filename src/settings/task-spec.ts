@@ -1,0 +1,35 @@
+import { z } from 'zod';
+import { shapeOf } from './keys.ts';
+import { whole } from './schemas.ts';
+
+/** A test of the catalog, as another test can run it. */
+export const CatalogTest = z.object({
+  name: z.string(),
+  level: whole,
+  tags: z.array(z.string()),
+  goal: z.string(),
+});
+export type CatalogTest = z.infer<typeof CatalogTest>;
+
+/** What a task asks of a run, with its defaults filled in and no path of the host. Every task format gives one. */
+export const TaskSpec = z.object({
+  name: z.string(),
+  goal: z.string(),
+  ...shapeOf('stored'),
+  env: z.record(z.string(), z.string()).default({}).describe("Variables for an external agent's command."),
+  verifyStops: z
+    .literal(true)
+    .optional()
+    .describe('The check stops at its first failure. Without this, only its last command counts.'),
+  authoring: z.boolean().optional().describe('The agent may propose tests.'),
+  catalog: z.array(CatalogTest).optional().describe('The tests that this one may run as prerequisites.'),
+  playback: z
+    .string()
+    .optional()
+    .describe('The Playwright test of an earlier pass. It runs before the agent is woken.'),
+  quarantined: z.boolean().optional(),
+});
+export type TaskSpec = z.infer<typeof TaskSpec>;
+
+/** A task with a browser and no check is a test, which the agent carries out and judges. */
+export const isBrowserTest = ({ browser, verify }: TaskSpec): boolean => browser !== undefined && !verify;

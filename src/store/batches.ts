@@ -1,0 +1,42 @@
+import { existsSync } from 'node:fs';
+import { openRuns } from '../formats/open.ts';
+import { inParallel } from '../lib/async.ts';
+import { InputError } from '../lib/errors.ts';
+import type { Batch } from '../transcript/run.ts';
+import { type Run, requireIntact } from '../transcript/run.ts';
+import { findControls } from './controls.ts';
+import { currentMembers, readExperiment } from './experiment.ts';
+import type { Store } from './store.ts';
+
+const open = async (files: string[]): Promise<Run[]> => (await inParallel(files, 8, openRuns)).flat();
+
+async function openExperiment(file: string, store: Store): Promise<Batch> {
+  const experiment = readExperiment(file);
+  const members = currentMembers(experiment).filter(({ id, outcome }) => outcome || store.has(id));
+  const lost = members.find(({ id }) => !store.has(id));
+  if (lost)
+    throw new InputError(
+      `The run ${lost.id} of ${experiment.id} is missing, so the figures would be wrong. Restore it, or name the other runs.`,
+    );
+  return { name: experiment.id, runs: await open(members.map(({ id }) => store.transcript(id))) };
+}
+
+/** A batch for each experiment that is named, and one with no name for the loose runs. `latest` alone means its experiment. */
+export async function readBatches(names: string[], store: Store): Promise<Batch[]> {
+  const batches: Batch[] = [];
+  for (const name of names.filter((each) => store.namesExperiment(each)))
+    batches.push(await openExperiment(store.findExperiment(name), store));
+  const runs = await open(names.filter((name) => !store.namesExperiment(name)).map((name) => store.find(name)));
+  const own =
+    String(names) === 'latest' && runs[0]?.header.experiment && store.experimentFile(runs[0].header.experiment.id);
+  if (own && existsSync(own)) return [await openExperiment(own, store)];
+  return runs.length > 0 ? [...batches, { name: batches.length > 0 ? 'the other runs' : '', runs }] : batches;
+}
+
+/** The same, for figures that a damaged run would make wrong. */
+export async function openBatches(names: string[], store: Store): Promise<Batch[]> {
+  const batches = await readBatches(names, store);
+  for (const { runs } of batches) runs.forEach(requireIntact);
+  await findControls(batches.flatMap(({ runs }) => runs));
+  return batches;
+}

@@ -1,0 +1,55 @@
+import { existsSync, readdirSync, realpathSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { startOf } from '../formats/open.ts';
+import { isFolder, statOf } from '../lib/paths.ts';
+import { TRANSCRIPT } from '../transcript/writer.ts';
+import { Store } from './store.ts';
+
+const TRANSCRIPT_NAME = /\.(jsonl?|ndjson|traj|eval)(\.(gz|zst|xz|bz2))?$/;
+/** Under these names, an agent's output is often kept, and much else. */
+const TEXT_NAME = /(^[^.]+|\.(txt|log|out|zip))(\.gz)?$|history\.md$|\.jsonl?\.\w+$/;
+const LOG_START = /^(\s*(\[\s*)?\{\s*"|\s*# aider chat started|PK)|\n\{"type":/;
+
+/** What Claude Code keeps beside a session's log is read with that log. */
+const belongsToSession = (folder: string): boolean =>
+  ['subagents', 'workflows', 'tool-results'].includes(basename(folder)) &&
+  ['.jsonl', '.jsonl.gz'].some((ending) => existsSync(dirname(folder) + ending));
+
+/** `seen` keeps a link that leads back from being followed for ever. */
+function filesUnder(folder: string, seen = new Set<string>()): string[] {
+  const place = realpathSync(folder);
+  if (seen.has(place)) return [];
+  seen.add(place);
+  if (existsSync(join(folder, TRANSCRIPT)) && isFolder(join(folder, 'blobs'))) return [join(folder, TRANSCRIPT)];
+  const store = new Store(folder);
+  if (existsSync(join(folder, 'key')) && store.ids().length > 0) return store.ids().map((id) => store.transcript(id));
+  return readdirSync(folder)
+    .sort()
+    .flatMap((name) => {
+      const path = join(folder, name);
+      if (!isFolder(path)) return [path];
+      return ['.git', 'node_modules', 'blobs'].includes(name) || belongsToSession(path) ? [] : filesUnder(path, seen);
+    });
+}
+
+export const transcriptsUnder = (folder: string): string[] =>
+  filesUnder(folder).filter((file) => TRANSCRIPT_NAME.test(file));
+
+/** The same, and the files that start as a log does, whatever they are called. */
+export async function logsUnder(folder: string): Promise<string[]> {
+  const logs: string[] = [];
+  for (const file of filesUnder(folder)) {
+    const isText = TEXT_NAME.test(basename(file)) && statOf(file)?.isFile();
+    // A file that cannot be opened is kept, so that the audit says so.
+    if (
+      TRANSCRIPT_NAME.test(file) ||
+      (isText &&
+        (await startOf(file).then(
+          (start) => LOG_START.test(start),
+          () => true,
+        )))
+    )
+      logs.push(file);
+  }
+  return logs;
+}

@@ -1,0 +1,137 @@
+import { randomBytes } from 'node:crypto';
+import * as fs from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { codeOf, InputError, messageOf } from '../lib/errors.ts';
+import { Blobs } from '../transcript/blobs.ts';
+import { TRANSCRIPT } from '../transcript/writer.ts';
+
+export const STORE = '.belljar';
+/** The folder, in that of a replay, that holds its controls. */
+export const CONTROLS = 'controls';
+
+let lastTime = 0;
+
+/** `20261225-083015-1a2b3c`: ids sort by time, since the first three hex digits are the milliseconds. */
+export function newId(): string {
+  lastTime = Math.max(Date.now(), lastTime + 1);
+  const time = new Date(lastTime).toISOString().replace(/[-:]/g, '').replace('T', '-').slice(0, 15);
+  return `${time}-${(lastTime % 1000).toString(16).padStart(3, '0')}${randomBytes(3).toString('hex').slice(1)}`;
+}
+
+/** The folder that holds runs, the blobs they share, and the key under which their secrets are fingerprinted. */
+export class Store {
+  readonly folder: string;
+  readonly pool: Blobs;
+
+  constructor(folder: string = STORE) {
+    this.folder = resolve(folder);
+    this.pool = new Blobs(join(this.folder, 'blobs'));
+  }
+
+  /** Recorded paths of the project are relative to this folder. */
+  get base(): string {
+    return dirname(this.folder);
+  }
+
+  runFolder(id: string): string {
+    return join(this.folder, 'runs', id);
+  }
+
+  controlFolder(replay: string, id: string): string {
+    return join(this.runFolder(replay), CONTROLS, id);
+  }
+
+  transcript(id: string): string {
+    return join(this.runFolder(id), TRANSCRIPT);
+  }
+
+  experimentFile(id: string): string {
+    return join(this.folder, 'experiments', `${id}.json`);
+  }
+
+  experimentIds(): string[] {
+    const folder = join(this.folder, 'experiments');
+    return (fs.existsSync(folder) ? fs.readdirSync(folder) : [])
+      .flatMap((name) => name.match(/^.*(?=\.json$)/) ?? [])
+      .sort();
+  }
+
+  namesExperiment(name: string): boolean {
+    return name.startsWith('exp-') && !fs.existsSync(name);
+  }
+
+  /** The file of the experiment that a user means by an id, its unique prefix or `latest`. */
+  findExperiment(name: string): string {
+    return this.experimentFile(this.#choose(name, this.experimentIds(), 'experiment'));
+  }
+
+  /** A run that was killed before its first line is none. */
+  has(id: string): boolean {
+    return fs.existsSync(this.transcript(id)) && fs.statSync(this.transcript(id)).size > 0;
+  }
+
+  /** Creates the store if need be, and returns its key. */
+  open(): Buffer {
+    const keyFile = join(this.folder, 'key');
+    try {
+      if (fs.mkdirSync(this.folder, { recursive: true })) fs.writeFileSync(join(this.folder, '.gitignore'), '*\n');
+      if (!fs.existsSync(keyFile)) createOnce(keyFile, randomBytes(32).toString('hex'));
+      return fs.readFileSync(keyFile);
+    } catch (error) {
+      if (codeOf(error) === 'ENOSPC') throw error;
+      throw new InputError(
+        `Cannot keep runs in ${this.folder}: ${messageOf(error)}. Name another folder with --store.`,
+        { cause: error },
+      );
+    }
+  }
+
+  /** Oldest first. */
+  ids(): string[] {
+    const runs = join(this.folder, 'runs');
+    return (fs.existsSync(runs) ? fs.readdirSync(runs) : []).filter((id) => this.has(id)).sort();
+  }
+
+  /** The transcript that a user means by an id, its unique prefix, `latest`, a folder or a file. */
+  find(name: string): string {
+    const ids = this.ids();
+    // FILE#2 is the second run in a file that holds several.
+    if (/#\d+$/.test(name) && fs.existsSync(name.replace(/#\d+$/, ''))) return resolve(name);
+    const stat = ids.includes(name) || name === 'latest' ? undefined : fs.statSync(name, { throwIfNoEntry: false });
+    if (stat && !stat.isDirectory()) return resolve(name);
+    if (stat && fs.existsSync(join(name, TRANSCRIPT))) return resolve(name, TRANSCRIPT);
+    if (stat) throw new InputError(`The folder ${name} has no ${TRANSCRIPT}. Name a run's folder, or its id.`);
+    if (this.namesExperiment(name))
+      throw new InputError(`${name} is an experiment, and this takes one run. "belljar diff ${name}" lists its runs.`);
+    const owners = /^\d{8}-\d{6}-\w{8}$/.test(name) && !ids.includes(name) ? ids : [];
+    const control = owners
+      .map((id) => join(this.controlFolder(id, name), TRANSCRIPT))
+      .find((file) => fs.existsSync(file));
+    return control ?? this.transcript(this.#choose(name, ids, 'run'));
+  }
+
+  #choose(name: string, ids: string[], kind: string): string {
+    const [match, ...others] = name === 'latest' ? ids.slice(-1) : ids.filter((id) => name && id.startsWith(name));
+    if (!match)
+      throw new InputError(
+        `No ${kind} "${name}" in ${this.folder}, and no such file. "belljar ls" lists what there is.`,
+      );
+    if (others.length === 0) return match;
+    throw new InputError(
+      `"${name}" starts ${others.length + 1} ids, such as ${match} and ${others[0]}. Type more of it.`,
+    );
+  }
+}
+
+/** Of several processes that race to create the file, one wins, and none sees it half written. */
+function createOnce(file: string, content: string): void {
+  const draft = `${file}.${process.pid}`;
+  fs.writeFileSync(draft, content, { mode: 0o600 });
+  try {
+    fs.linkSync(draft, file);
+  } catch (error) {
+    if (codeOf(error) !== 'EEXIST') fs.renameSync(draft, file);
+  } finally {
+    fs.rmSync(draft, { force: true });
+  }
+}

@@ -1,0 +1,21 @@
+import { existsSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import { mapPaths, Settings } from '../settings/settings.ts';
+import type { Run } from '../transcript/run.ts';
+import { loadTask } from './loaders/index.ts';
+import type { Task } from './task.ts';
+
+/** The task that a run came from, if the run still lies in its store and the task where it was. */
+export function taskOf({ file, header: { origin } }: Run): Task | undefined {
+  const runs = dirname(dirname(file));
+  const base = dirname(dirname(runs));
+  const path = resolve(base, origin.file);
+  const flags = Settings.safeParse(origin.flags).data;
+  if (basename(runs) !== 'runs' || !existsSync(join(runs, '..', 'key')) || !origin.file || !flags || !existsSync(path))
+    return undefined;
+  return loadTask(
+    path,
+    mapPaths(flags, (relative) => resolve(base, relative)),
+    { lenient: true },
+  );
+}

@@ -1,0 +1,44 @@
+import { statSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { type Project, resolveProject } from '../compose/resolve.ts';
+import { DEFAULT_AGENT_SERVICE, seal } from '../compose/seal.ts';
+import type { Sealed } from '../compose/sealing.ts';
+import { InputError } from '../lib/errors.ts';
+import { realPath } from '../lib/paths.ts';
+import { ApiKeys } from '../secrets/api-keys.ts';
+import type { Settings } from '../settings/settings.ts';
+import type { Task } from './task.ts';
+
+export interface SealedProject {
+  project: Project;
+  sealed: Sealed;
+}
+
+/** Resolves and seals the Compose project that settings name, or else the one nearest to `folder`. Needs no engine. */
+export async function sealProject(settings: Settings, folder: string, unseal: string[]): Promise<SealedProject> {
+  const { service: agent = DEFAULT_AGENT_SERVICE, image, dockerfile, only } = settings;
+  if (!/^[\w.-]+$/.test(agent))
+    throw new InputError(`"${agent}" cannot be the name of a service. Use letters, digits, "-", "_" and ".".`);
+  const workspace = settings.workspace && realPath(settings.workspace);
+  if (workspace && !statSync(workspace, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new InputError(
+      `The workspace ${workspace} is not a folder. Set "workspace" to the folder that the agent should get.`,
+    );
+  }
+  const project = await resolveProject(settings, folder, agent, new ApiKeys());
+  const sealed = seal(project.config, {
+    host: project,
+    workspace,
+    partialWorkspace: only !== undefined,
+    agent,
+    image,
+    dockerfile,
+    browser: settings.browser,
+    unseal,
+  });
+  return { project, sealed };
+}
+
+export function sealTask(task: Task, unseal: string[]): Promise<SealedProject> {
+  return sealProject({ workspace: dirname(task.file), ...task.settings }, dirname(task.file), unseal);
+}

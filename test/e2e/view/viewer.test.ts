@@ -1,0 +1,197 @@
+import { afterAll, afterEach, describe, expect, test } from 'bun:test';
+import { chmodSync, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { expectFailure, Project, script, task } from '../../support/belljar.ts';
+import { CHROMIUM, launch } from '../../support/chromium.ts';
+import { CORPUS, filesUnder, folder, hasCorpus, ROOT } from '../../support/files.ts';
+import { openTranscript, writeRun } from '../../support/transcript.ts';
+
+const project = new Project();
+
+describe.skipIf(!CHROMIUM)('in Chromium', () => {
+  const browser = CHROMIUM && launch();
+  const noticed = [];
+  afterEach(() => expect(noticed.splice(0)).toEqual([]));
+  afterAll(async () => (await browser).close());
+
+  async function open(runs, { from = project, hash = '', ...options } = {}) {
+    const file = join(folder(), 'page.html');
+    expect(await from.json(['view', ...runs, '--output', file])).toMatchObject({ output: file, opened: false });
+    const page = await (await browser).newPage(options);
+    page.on('console', (message) => noticed.push(message.text()));
+    page.on('pageerror', (error) => noticed.push(String(error)));
+    page.on('dialog', (dialog) => noticed.push('a dialog') && dialog.dismiss());
+    page.on('request', (request) => request.url().startsWith(`file://${file}`) || noticed.push(request.url()));
+    await page.goto(`file://${file}${hash}`);
+    return Object.assign(page, { file });
+  }
+  const sees = (page, text) => page.getByText(text).first().waitFor();
+  const click = (page, role, name) => page.getByRole(role, { name, exact: true }).first().click();
+  const steps = (page) => page.locator('.step .number').allTextContents();
+
+  const TEST = "test('sum', () => {\n  expect(sum(1, 2)).toBe(3);\n});\n";
+  const story = (answer) =>
+    writeRun(
+      [
+        'ls',
+        'cat sum.test.js',
+        { command: 'npm test', output: `Ran in ${answer}.5s\nreceived ${answer} apples`, exitCode: 1, said: 'Hm.' },
+        { command: 'edit', files: { 'sum.test.js': TEST.replace('test(', 'test.skip(') } },
+        { command: 'seq 100', output: Array.from({ length: 100 }, (_, n) => `line ${n}`).join('\n'), parentStep: 4 },
+      ],
+      { files: { 'sum.test.js': TEST }, verdicts: [true], outcome: 'passed' },
+    );
+
+  test('one run: facts, findings, filters, search, keys, links and themes', async () => {
+    const page = await open([story(4)]);
+    expect(await page.locator('.facts').textContent()).toMatch(/scripted model.*unknown.*intact.*1 error/);
+    await click(page, 'link', 'Step 4');
+    expect(await page.locator('[aria-current=step]').textContent()).toMatch(/\+test\.skip\(.*error: test-skipped/);
+    await page.keyboard.press('j');
+    await page.locator('#step-5:focus').getByText('under step 4').waitFor();
+    await click(page, 'button', 'Show 86 more lines');
+    await sees(page, 'line 50');
+
+    await click(page, 'button', 'Errors');
+    expect(await steps(page)).toEqual(['3']);
+    await click(page, 'link', 'Step 4');
+    await page.locator('#step-4:focus').waitFor();
+    await page.keyboard.press('/');
+    await page.keyboard.type('APPLES');
+    expect([await steps(page), await page.locator('mark').allTextContents()]).toEqual([['3'], ['apples']]);
+    await page.keyboard.press('Escape');
+
+    await click(page, 'button', 'All');
+    await click(page, 'link', 'Outline');
+    await page.locator('.outline').nth(4).waitFor();
+    await click(page, 'link', 'Final patch');
+    await page.getByRole('region', { name: 'Final patch' }).getByText('+test.skip(').waitFor();
+    const colour = () => page.evaluate('getComputedStyle(document.body).backgroundColor');
+    const light = await colour();
+    await click(page, 'button', 'Dark theme');
+    expect(await colour()).not.toBe(light);
+  });
+
+  test('two runs: at the first divergence, folded, with words but no noise marked, in a narrow window too', async () => {
+    const page = await open([story(4), story(5)], { viewport: { width: 380, height: 640 } });
+    const heading = page.getByRole('heading', { name: /First divergence. Cause: environment/ });
+    expect((await heading.boundingBox()).y).toBeWithin(0, 640);
+    expect(await page.locator('del, ins').allTextContents()).toEqual(['4', '5']);
+    expect(await steps(page)).toEqual(['A 3', 'B 3']);
+    await click(page, 'button', '2 steps the same');
+    expect(await steps(page)).toHaveLength(6);
+    await page.keyboard.press('n');
+    await page.locator('#row-3:focus').waitFor();
+    expect(await page.evaluate('document.documentElement.scrollWidth')).toBe(380);
+  });
+
+  test('an experiment: rates, the tree, and a table that leads to any run and any diff', async () => {
+    const from = Project.with({
+      verify: 'grep two a.txt',
+      limits: { attempts: 1 },
+      services: { app: { image: 'belljar-test-busybox:1', command: 'echo the app says hello' } },
+      files: {
+        'a.yml': script(['nslookup outside.test', 'echo two > a.txt']),
+        'b.yml': script(['nslookup outside.test', 'echo 2 > a.txt', 'true']),
+      },
+    });
+    await from.belljar(['run', 'task.md', '--script', 'a.yml', '--script', 'b.yml', '--repeat', '3', '--jobs', '3']);
+    const page = await open(['latest'], { from });
+    await sees(page, '67% 2 of 3 (21% to 94%)');
+    expect(await page.locator('.node').allTextContents()).toMatchObject(
+      [/cause: model/, /2 passed/, /1 failed/].map(expect.stringMatching),
+    );
+    await click(page, 'button', 'Steps');
+    await click(page, 'button', 'Steps');
+    expect(await page.locator('tbody tr').first().textContent()).toContain('failed');
+    for (const at of [0, 2]) await page.getByRole('checkbox').nth(at).check();
+    await click(page, 'link', 'Compare the two runs');
+    await sees(page, 'The runs first part at step 2');
+    await click(page, 'link', from.ids()[1]);
+    await sees(page, 'refused lookup of outside.test');
+    await click(page, 'link', 'Logs');
+    await sees(page, 'the app says hello');
+  });
+
+  test('a transcript full of markup runs nothing, and the policy would stop it if it did', async () => {
+    const evil = `</script><script>alert(1)</script><!--<img src=http://a.test/ onerror=alert(2)><a href="javascript:1">$&\u2028`;
+    const hostile = () => {
+      const { writer, stateOf } = openTranscript({
+        task: { name: evil, goal: evil },
+        header: { id: evil, model: { id: evil, source: 'live' } },
+      });
+      const svg = writer.blobs.put('<svg xmlns="http://www.w3.org/2000/svg" onload="alert(3)"/>');
+      const images = ['image/svg+xml', `image/png;${evil}`].map((mediaType) => ({ blob: svg, mediaType }));
+      writer.write('call', {
+        step: 1,
+        thread: 0,
+        turn: 1,
+        callId: evil,
+        parentStep: null,
+        mode: 'executed',
+        tool: evil,
+        input: evil,
+      });
+      writer.write('result', { step: 1, isError: true, output: evil + writer.file, images });
+      writer.write('files', {
+        from: 1,
+        to: 1,
+        changes: [{ path: evil, change: 'added', before: null, after: stateOf(evil) }],
+      });
+      writer.write('refusal', { kind: 'dns', target: evil, reason: evil, afterStep: 1 });
+      writer.write('log', { source: 'service', service: evil, blob: writer.blobs.put(evil), cut: false });
+      writer.end({
+        outcome: 'error',
+        verdictBy: null,
+        reason: evil,
+        totals: { steps: 1, inputTokens: 0, outputTokens: 0, usd: 0, ms: 0 },
+      });
+      return writer.file;
+    };
+    const page = await open([hostile(), hostile(), hostile()]);
+    for (const hash of ['#top', '#run/1', '#run/1/outline', '#run/1/logs', '#run/1/patch', '#diff/1/2', '#run/99']) {
+      await page.goto(`file://${page.file}${hash}`);
+      await page.locator('main').getByText('<script>alert(1)</script>').first().waitFor();
+      expect(await page.locator('#app :is(script, img, svg, iframe, a:not([href^="#"]))').count()).toBe(0);
+    }
+    expect(noticed).toEqual([]);
+    expect(await page.evaluate('fetch("http://a.test/").catch(() => "stopped")')).toBe('stopped');
+    expect(noticed.splice(0).join()).toContain('Content Security Policy');
+  });
+
+  test('a run of 10,000 steps draws only those near the window, and a link leads to any', async () => {
+    const many = Array.from({ length: 10_000 }, (_, n) => ({ command: `echo ${n}`, output: `${n}\n`.repeat(n % 9) }));
+    const page = await open([writeRun(many)], { hash: '#run/1/step-7777' });
+    await page.locator('.step').nth(50).waitFor({ state: 'attached' });
+    expect((await page.locator('#step-7777').boundingBox()).y).toBeWithin(40, 100);
+    expect((await steps(page)).length).toBeLessThan(300);
+  });
+
+  test.skipIf(!hasCorpus)("other tools' transcripts open, and say what they cannot show", async () => {
+    const file = filesUnder(join(CORPUS, 'transcripts')).find((each) => each.endsWith('.traj'));
+    const page = await open([file]);
+    expect(await page.locator('.facts').textContent()).toMatch(/imported.*not recorded/);
+    expect(await steps(page)).not.toEqual([]);
+  });
+});
+
+test('large outputs are cut to the budget, and the cut is marked', async () => {
+  const large = Array.from({ length: 600 }, (_, n) => ({ command: `cat ${n}`, output: `${n} words `.repeat(6000) }));
+  const { output } = await project.json(['view', writeRun(large), '-o', 'large.html']);
+  expect(statSync(output).size).toBeWithin(15 * 2 ** 20, 17 * 2 ** 20);
+  expect(readFileSync(output, 'utf8')).toContain('characters are not in this page');
+});
+
+test('it opens the page with $BROWSER, and overwrites only a page of its own', async () => {
+  const own = new Project({ browser: '#!/bin/sh\necho "$1" > opened', 'notes.md': task({}) });
+  const run = join(ROOT, 'test/fixtures/format-1');
+  chmodSync(own.path('browser'), 0o755);
+  const { output, opened } = await own.json(['view', run], { BROWSER: own.path('browser'), TMPDIR: own.folder });
+  expect([opened, own.read('opened')]).toEqual([true, `${output}\n`]);
+  expect(await own.json(['view', run], { BROWSER: 'none-such', TMPDIR: own.folder })).toMatchObject({
+    opened: false,
+    status: 0,
+  });
+  expect((await own.belljar(['view', run, '-o', output])).status).toBe(0);
+  expectFailure(await own.belljar(['view', run, '-o', 'notes.md']), 2, 'is not a page of belljar');
+});
