@@ -25,14 +25,23 @@ export async function* bundle(): AsyncGenerator<Row> {
   };
 }
 
+/** Pushes the images of a project's task. Gives the start of a command that reaches the cluster, and its variables. */
+export async function pushedTo(
+  cluster: string,
+  folder: string,
+): Promise<{ onNode: string[]; env: Record<string, string> }> {
+  await measure([BELLJAR, 'push', 'task.md', '--repository', 'localhost:5987/belljar'], folder);
+  const onNode = ['nsenter', '--target', readFileSync(join(cluster, 'pid'), 'utf8').trim(), '--net'];
+  return { onNode, env: { KUBECONFIG: join(cluster, 'admin.yml') } };
+}
+
 export async function* kubernetes(): AsyncGenerator<Row> {
   const cluster = process.env.BELLJAR_TEST_CLUSTER;
   if (!cluster) return yield { work: 'Kubernetes', measured: 'skipped: use --kubernetes', target: '' };
   // The first step waits, so that all the runs are under way at once.
   const turns = ['sleep 15', ...Array.from({ length: 49 }, (_, n) => `seq ${n} 500 | tee f`)].map((bash) => ({ bash }));
   const folder = project({ 'task.md': task({ verify: 'true' }), 'tests/a': '', 's.yml': { turns } });
-  await measure([BELLJAR, 'push', 'task.md', '--repository', 'localhost:5987/belljar'], folder);
-  const onNode = ['nsenter', '--target', readFileSync(join(cluster, 'pid'), 'utf8').trim(), '--net'];
+  const { onNode, env } = await pushedTo(cluster, folder);
   const atOnce = (runs: number) =>
     measure(
       [
@@ -51,7 +60,7 @@ export async function* kubernetes(): AsyncGenerator<Row> {
       ],
       folder,
       [0],
-      { KUBECONFIG: join(cluster, 'admin.yml') },
+      env,
     );
   const [few, many] = [await atOnce(2), await atOnce(10)];
   const [mb, cpuMs] = [(many.mb - few.mb) / 8, (many.cpuMs - few.cpuMs) / 8];

@@ -6,9 +6,12 @@ import process from 'node:process';
 import { bundle, kubernetes } from './carrying.ts';
 import { SCRATCH } from './measure.ts';
 import { gateway, repeats, runs } from './runs.ts';
+import { inputs, kills, pods, replays, sandboxes } from './scale.ts';
 import { diffs, large, start, viewer } from './transcripts.ts';
 
-const PARTS = { runs, gateway, repeats, start, diffs, large, viewer, bundle, kubernetes };
+const USUAL = { runs, gateway, repeats, start, diffs, large, viewer, bundle, kubernetes };
+/** The others load a small machine to its limit, so they run only when they are named. */
+const PARTS = { ...USUAL, sandboxes, kills, inputs, replays, pods };
 const wanted = process.argv.slice(2);
 
 try {
@@ -16,7 +19,7 @@ try {
   console.log(`${cpus().length} cores of ${cpus()[0]?.model}, Bun ${Bun.version}\n`);
   console.log('| work | measured | target | met |\n| --- | --- | --- | --- |');
   for (const [name, part] of Object.entries(PARTS)) {
-    if (wanted.length > 0 && !wanted.includes(name)) continue;
+    if (!(wanted.length > 0 ? wanted.includes(name) : name in USUAL)) continue;
     for await (const { work, measured, target, met } of part())
       console.log(`| ${work} | ${measured} | ${target} | ${met === undefined ? '' : met ? 'yes' : 'no'} |`);
   }

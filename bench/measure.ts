@@ -2,12 +2,14 @@ import { mkdirSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import process from 'node:process';
-import { fromProc } from '../src/owner.ts';
+import { fromProc } from '../src/lib/process-owner.ts';
 
 export const BELLJAR = resolve('dist/belljar');
 export const IMAGE = 'belljar-agent:1';
 export const SCRATCH = mkdtempSync(join(tmpdir(), 'belljar-bench-'));
 export const ROUNDS = Number(process.env.ROUNDS ?? 5);
+/** Takes the place of each size in scale.ts, to try those parts on a small machine. */
+export const SIZE = process.env.SIZE ? Number(process.env.SIZE) : undefined;
 
 export interface Row {
   work: string;
