@@ -5,7 +5,6 @@ import { namespaceOwner } from '../../compose/networks.ts';
 import { allDone, pause, timeLimit, unlessAborted } from '../../lib/async.ts';
 import { SystemError } from '../../lib/errors.ts';
 import { mapStrings } from '../../lib/json.ts';
-import { NEEDS_SHELL } from '../failure.ts';
 import { HELPER_ENVIRONMENT, Helper, helperFiles } from '../helper.ts';
 import { RUN_LABEL, runLabels } from '../labels.ts';
 import type { Sandbox, SandboxSpec, ServiceLog, StartedSandbox } from '../sandbox.ts';
@@ -248,7 +247,7 @@ export class DockerSandbox implements Sandbox {
 
   /** `alongside` runs once the agent's network is up, while other services may still be starting. */
   async #startServices(config: ComposeConfig, outer: AbortSignal, alongside: () => Promise<void>): Promise<void> {
-    const { startSeconds } = this.#spec;
+    const { agent, startSeconds } = this.#spec;
     using deadline = timeLimit(startSeconds * 1000);
     const signal = AbortSignal.any([outer, deadline.signal]);
     let failure: string | undefined;
@@ -256,14 +255,13 @@ export class DockerSandbox implements Sandbox {
       const { all, owner } = this.#startContainers(config, signal);
       const ready = all.then(() => settled(this.#services, signal));
       [this.#services] = await allDone([ready, owner.then(alongside)]);
-      failure = await findFailure(this.#services);
+      failure = await findFailure(this.#services, agent);
     } catch (error) {
       outer.throwIfAborted();
       const late = deadline.signal.aborted ? `was still not ready after ${startSeconds} seconds` : undefined;
-      failure = await findFailure(await refreshed(this.#services), late);
+      failure = await findFailure(await refreshed(this.#services), agent, late);
       if (!failure) throw error;
     }
-    if (failure?.includes(`"${this.#spec.agent}" could not start`)) failure += `\n${NEEDS_SHELL}`;
     if (failure) throw new SystemError(failure);
   }
 }

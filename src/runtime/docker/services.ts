@@ -1,6 +1,6 @@
 import type Docker from 'dockerode';
 import { pause } from '../../lib/async.ts';
-import { failureReport } from '../failure.ts';
+import { failureReport, NEEDS_SHELL } from '../failure.ts';
 import type { ServiceLog } from '../sandbox.ts';
 import { promptly } from './engine.ts';
 import { demultiplexer } from './streams.ts';
@@ -33,12 +33,18 @@ export function refreshed(services: ServiceContainer[]): Promise<ServiceContaine
   return Promise.all(services.map(async (each) => ({ ...each, info: await promptly(each.container.inspect()) })));
 }
 
+const exitedBadly = ({ State }: Docker.ContainerInspectInfo): boolean =>
+  State.Status === 'exited' && State.ExitCode !== 0;
+
+const couldNotStart = (info: Docker.ContainerInspectInfo): boolean => Boolean(info.State.Error) && !exitedBadly(info);
+
 /** What went wrong with a container. A one-shot service that exits 0 is no failure. */
-export function failureOf({ State }: Docker.ContainerInspectInfo): string | undefined {
-  if (State.Status === 'exited' && State.ExitCode !== 0) {
+export function failureOf(info: Docker.ContainerInspectInfo): string | undefined {
+  const { State } = info;
+  if (exitedBadly(info)) {
     return State.OOMKilled ? 'ran out of memory (raise its mem_limit)' : `exited with status ${State.ExitCode}`;
   }
-  if (State.Error) return `could not start: ${State.Error}`;
+  if (couldNotStart(info)) return `could not start: ${State.Error}`;
   return State.Status === 'running' && State.Health?.Status === 'unhealthy' ? 'is unhealthy' : undefined;
 }
 
@@ -53,10 +59,16 @@ async function report(failed: ServiceContainer, what: string): Promise<string> {
 }
 
 /** Names the first service that failed. With `late`, one that is still not ready has failed too. */
-export async function findFailure(services: ServiceContainer[], late?: string): Promise<string | undefined> {
+export async function findFailure(
+  services: ServiceContainer[],
+  agent: string,
+  late?: string,
+): Promise<string | undefined> {
   for (const each of services) {
     const failure = failureOf(each.info);
-    if (failure) return report(each, failure);
+    if (!failure) continue;
+    const text = await report(each, failure);
+    return each.service === agent && couldNotStart(each.info) ? `${text}\n${NEEDS_SHELL}` : text;
   }
   const slow = services.find(({ info }) => !isReady(info) && info.State.Status !== 'created');
   return late && slow ? report(slow, late) : undefined;

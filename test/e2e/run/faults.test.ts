@@ -74,6 +74,20 @@ test.each([
   await expectEnded(project, project.start(['run', 'task.md', '--script', 'script.yml']), 3, 'error', reason);
 });
 
+test.each([
+  ['the agent has no shell', { agent: { image: BUSYBOX, environment: { PATH: '/nowhere' } } }, true],
+  ['another service has no such command', { app: { image: BUSYBOX, command: 'absent' } }, false],
+  [
+    "another service's log has the same words",
+    { db: { ...sick('false', 1), command: ['sh', '-c', `echo '"agent" could not start'; sleep 999`] } },
+    false,
+  ],
+])('when %s, the advice on a shell is given only for the agent', async (_name, services, isAdvised) => {
+  const { outcome, reason } = await Project.with({ services }).run([]);
+  expect(reason).toContain('could not start');
+  expect([outcome, reason.includes('needs a POSIX shell')]).toEqual(['error', isAdvised]);
+});
+
 test("one task's broken sandbox does not stop the next", async () => {
   const project = Project.with({
     files: {
