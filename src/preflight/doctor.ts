@@ -1,8 +1,8 @@
 import process from 'node:process';
 import { directClient } from '../agent/builtin/client/ask.ts';
 import { Conversation } from '../agent/builtin/client/conversation.ts';
+import { DEFAULT_AGENT_IMAGE } from '../compose/agent.ts';
 import { compose } from '../compose/cli.ts';
-import { DEFAULT_AGENT_IMAGE } from '../compose/seal.ts';
 import { liveUpstream } from '../gateway/upstreams/live.ts';
 import type { Server, ServerChoice } from '../gateway/upstreams/server.ts';
 import { findServer, isPublicApi } from '../gateway/upstreams/server.ts';

@@ -1,5 +1,5 @@
+import { BROWSER_IMAGE, DEFAULT_AGENT_IMAGE } from '../compose/agent.ts';
 import type { ComposeConfig } from '../compose/config.ts';
-import { BROWSER_IMAGE, DEFAULT_AGENT_IMAGE } from '../compose/seal.ts';
 import { InputError } from '../lib/errors.ts';
 import { sha256 } from '../lib/hash.ts';
 import { canonical } from '../lib/json.ts';

@@ -1,7 +1,8 @@
 import { statSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { DEFAULT_AGENT_SERVICE } from '../compose/agent.ts';
 import { type Project, resolveProject } from '../compose/resolve.ts';
-import { DEFAULT_AGENT_SERVICE, seal } from '../compose/seal.ts';
+import { seal } from '../compose/seal.ts';
 import type { Sealed } from '../compose/sealing.ts';
 import { InputError } from '../lib/errors.ts';
 import { realPath } from '../lib/paths.ts';
