@@ -7,6 +7,7 @@ import type { Environment } from '../transcript/events.ts';
 import type { TranscriptWriter } from '../transcript/writer.ts';
 import type { Watcher } from '../workspace/watcher.ts';
 import type { Oversight } from './oversight.ts';
+import type { Profile } from './shell/profile.ts';
 import type { Shell } from './shell/shell.ts';
 
 /** What an agent has to work with in one run. */
@@ -18,6 +19,8 @@ export interface RunContext {
   sandbox: StartedSandbox;
   /** A shell in the agent's container, started already. */
   shell: Shell;
+  /** What the agent's commands and the check start with. It is settled before the first step. */
+  profile: Profile;
   transcript: TranscriptWriter;
   watcher: Watcher;
   meter: Meter;

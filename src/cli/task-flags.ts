@@ -14,6 +14,7 @@ function optionOf(name: string, { takes, help }: NonNullable<TaskKey['flag']>): 
     case 'optional text':
       return { type: 'string', describe: help };
     case 'list':
+    case 'variables':
       return list(help);
     case 'count':
       return count(name, help);

@@ -2,6 +2,7 @@
 
 import { basename, dirname } from 'node:path';
 import { WORKSPACE } from '../../sandbox/helper/protocol.ts';
+import { mapStrings } from '../lib/json.ts';
 import { type ComposeConfig, escapeDollars, replicasOf, type Service } from './config.ts';
 import type { Sealing, SealOptions } from './sealing.ts';
 
@@ -10,7 +11,26 @@ export const DEFAULT_AGENT_IMAGE = 'belljar-agent:1';
 export const BROWSER_IMAGE = 'belljar-browser:1';
 
 /** As process 1, a shell with no traps cannot be killed from inside, and `wait` reaps every orphan. */
-const IDLE = ['sh', '-c', 'while :; do sleep 3600 & wait; done'];
+const WAIT = 'while :; do sleep 3600 & wait; done';
+export const IDLE = ['sh', '-c', WAIT];
+
+/** Holds the variables that an entrypoint gave its command. Any user can write there, on a read-only image too. */
+export const ENTRYPOINT_VARIABLES = '/dev/shm/.belljar-variables';
+const IDLE_AFTER_ENTRYPOINT = ['sh', '-c', `(umask 22; cat /proc/self/environ >${ENTRYPOINT_VARIABLES}); ${WAIT}`];
+const ENTRYPOINT_SECONDS = 120;
+const ENTRYPOINT_IS_DONE = {
+  test: [
+    'CMD',
+    'sh',
+    '-c',
+    `[ -s ${ENTRYPOINT_VARIABLES} ] || ! echo "The entrypoint has not run its command after ${ENTRYPOINT_SECONDS} seconds. End it with an exec of its arguments, or start it from 'setup'."`,
+  ],
+  interval: '1s',
+  retries: ENTRYPOINT_SECONDS,
+};
+
+/** NET_RAW forges packets for the bridge, and MKNOD makes device files. */
+const THREATS = ['NET_RAW', 'MKNOD'];
 
 /** The agent's service as the file has it, or a new one on every network. */
 export function agentService(config: ComposeConfig, { agent, image, dockerfile, browser }: SealOptions): Service {
@@ -32,26 +52,58 @@ export function agentService(config: ComposeConfig, { agent, image, dockerfile, 
   };
 }
 
-/** The agent's container only waits for commands, and has no capability: `protect` relies on that. */
-export function confineAgent(sealing: Sealing): void {
-  const { service } = sealing;
-  if (String(service.entrypoint) !== String(IDLE)) sealing.drop('entrypoint', 'the container waits for the agent');
-  if (String(service.command ?? '') !== '')
+export function containerOptions(task: {
+  ordinary?: boolean;
+  protect?: string[];
+  entrypoint?: boolean;
+}): Pick<SealOptions, 'keepsEntrypoint' | 'noCapabilities'> {
+  const protects = task.protect?.length ? 'or root could change the files under "protect"' : undefined;
+  return { keepsEntrypoint: task.entrypoint, noCapabilities: task.ordinary ? protects : 'as it was recorded' };
+}
+
+/** Has the container wait for commands: at once, or after its own entrypoint. */
+function makeIdle(sealing: Sealing): void {
+  const { service, options } = sealing;
+  const command = options.keepsEntrypoint ? IDLE_AFTER_ENTRYPOINT : [];
+  if (!['', String(command)].includes(String(service.command ?? '')))
     sealing.drop('command', 'name an external agent with "command" in the task');
+  for (const attribute of ['post_start', 'pre_stop'])
+    sealing.drop(attribute, 'put its commands in "setup" in the task');
+  Object.assign(service, { command, init: false, restart: 'no' });
+  if (options.keepsEntrypoint) {
+    service.healthcheck = ENTRYPOINT_IS_DONE;
+    return;
+  }
+  if (String(service.entrypoint) !== String(IDLE))
+    sealing.drop('entrypoint', 'to keep it, set "entrypoint: true" in the task');
+  Object.assign(service, { entrypoint: IDLE, working_dir: WORKSPACE, healthcheck: { disable: true } });
+}
+
+export const withoutCapabilities = ({ cap_add: _, ...service }: Service): Service => ({
+  ...service,
+  cap_drop: ['ALL'],
+});
+
+function setCapabilities(sealing: Sealing): void {
+  const { service, options } = sealing;
+  service.security_opt = ['no-new-privileges:true'];
+  if (!options.noCapabilities) {
+    service.cap_drop = [...new Set([...(service.cap_drop ?? []), ...THREATS])];
+    return;
+  }
   sealing.drop('cap_add', 'the agent has no capabilities');
+  sealing.change('cap_drop', `the agent has no capabilities, ${options.noCapabilities}`);
+  service.cap_drop = ['ALL'];
+}
+
+export function confineAgent(sealing: Sealing): void {
+  const { service, options } = sealing;
+  makeIdle(sealing);
+  setCapabilities(sealing);
   for (const attribute of ['pid', 'ipc']) sealing.drop(attribute, 'the agent sees only its own processes');
-  for (const attribute of ['post_start', 'pre_stop']) sealing.drop(attribute, 'the container waits for the agent');
   if (replicasOf(service) !== 1) sealing.change('scale', 'a run has one agent');
   delete service.scale;
   delete service.deploy?.replicas;
-  Object.assign(service, {
-    entrypoint: IDLE,
-    command: [],
-    init: false,
-    restart: 'no',
-    working_dir: WORKSPACE,
-    healthcheck: { disable: true },
-    cap_drop: ['ALL'],
-    security_opt: ['no-new-privileges:true'],
-  });
+  if (Object.keys(options.env ?? {}).length > 0)
+    service.environment = { ...service.environment, ...mapStrings(options.env, escapeDollars) };
 }

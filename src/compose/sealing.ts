@@ -25,6 +25,11 @@ export interface SealOptions {
   image?: string;
   dockerfile?: string;
   browser?: boolean;
+  /** More variables for the agent's service. */
+  env?: Record<string, string>;
+  keepsEntrypoint?: boolean;
+  /** Why the agent gets no capabilities, if it does not. */
+  noCapabilities?: string;
   /** Refusals to lift, as SERVICE.ATTRIBUTE. They come from flags, never from a file. */
   unseal: string[];
 }

@@ -75,6 +75,7 @@ export const sawFiles = (...runs: ComparableRun[]): boolean => runs.every(({ hea
 
 export const SETUP_PARTS = [
   'goal',
+  'result of "setup"',
   "tester (a test's saved script, or the agent)",
   'system prompt',
   'tool set',

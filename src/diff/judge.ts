@@ -186,7 +186,7 @@ export class Judge implements Matcher<Run> {
     return partIn(a) && partIn(b) ? this.#rule(TEXT, [a, partIn], [b, partIn]) : SAME;
   }
 
-  setupOf({ opening, blobs, header, verdictBy }: Run): Record<SetupPart, string | undefined> {
+  setupOf({ opening, blobs, header, verdictBy, setup }: Run): Record<SetupPart, string | undefined> {
     const stored = (digest: string | undefined): string | undefined => {
       if (!opening || !digest) return opening && '';
       if (!this.#stored.has(digest)) this.#stored.set(digest, blobs.read(digest).toString().replaceAll('\\n', '\n'));
@@ -194,6 +194,12 @@ export class Judge implements Matcher<Run> {
     };
     return {
       goal: header.task.goal,
+      // An installer's output and the files that it generates vary by chance. What matters of them shows in the steps.
+      'result of "setup"':
+        setup &&
+        [setup.passed ? 'passed' : 'failed', ...setup.changes.map(({ change, path }) => `${change} ${path}`)].join(
+          '\n',
+        ),
       "tester (a test's saved script, or the agent)": verdictBy === 'command' ? undefined : (verdictBy ?? undefined),
       'system prompt': stored(opening?.system),
       'tool set': stored(opening?.tools),

@@ -13,6 +13,7 @@ import { ApiKeys } from '../secrets/api-keys.ts';
 import { fingerprint } from '../secrets/fingerprint.ts';
 import type { Design, Experiment } from '../store/experiment.ts';
 import type { Store } from '../store/store.ts';
+import { withoutSecrets } from '../task/env.ts';
 import type { Conditions } from './design.ts';
 import { splitFlags } from './design.ts';
 import type { RunRequest } from './request.ts';
@@ -52,7 +53,7 @@ export function withConditions(
     offline: server.offline,
     fresh,
   };
-  return { ...design, flags: { ...design.flags, conditions } };
+  return { ...design, flags: { ...withoutSecrets(design.flags), conditions } };
 }
 
 function baseUrlOf(
@@ -87,7 +88,7 @@ function baseUrlOf(
 export function requireSameDesign({ id, design }: Experiment, given: Design, isRepeatGiven: boolean): void {
   const started = { ...design, flags: splitFlags(design).settings };
   const differs = (['tasks', 'flags', 'models', 'scripts', 'repeat'] as const).find((part) => {
-    const text = canonical(given[part]);
+    const text = canonical({ ...given, flags: withoutSecrets(given.flags) }[part]);
     const isGiven = part === 'repeat' ? isRepeatGiven : !['[]', '{}'].includes(text);
     return isGiven && text !== canonical(started[part]);
   });

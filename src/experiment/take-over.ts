@@ -13,6 +13,7 @@ import type { Run } from '../transcript/run.ts';
 import { readRun } from '../transcript/run.ts';
 import type { Arm } from './arms.ts';
 import { armDigest } from './arms.ts';
+import { underEarlierRules } from './earlier-rules.ts';
 
 /** Refuses a plan whose images or API features are not those of an earlier run of the same task and model. */
 function requireLike(earlier: Run, { environment }: Plan, experimentId: string): void {
@@ -55,14 +56,10 @@ export async function takeOver(
     );
   if (ownerIsAlive(experiment.owner))
     throw new InputError(`The experiment ${experiment.id} is still running. Wait for it, or stop it first.`);
-  // An experiment keeps the rule for a check of several lines that it began with.
   for (const [at, arm] of arms.entries()) {
-    const plan = { ...arm.plan, task: { ...arm.plan.task, verifyStops: undefined } };
-    if (!arm.plan.task.verifyStops || armDigest(plan) !== experiment.arms[at]) continue;
-    arm.plan = plan;
-    progress.say(
-      `note: as when ${experiment.id} began, the check of "${plan.task.name}" goes on past a line that fails. In a new experiment it stops there`,
-    );
+    const earlier = underEarlierRules(arm.plan).find(({ plan }) => armDigest(plan) === experiment.arms[at]);
+    arm.plan = earlier?.plan ?? arm.plan;
+    for (const note of earlier?.notes ?? []) progress.say(`note: as when ${experiment.id} began, ${note}`);
   }
   const changed = arms.find((arm, at) => armDigest(arm.plan) !== experiment.arms[at]);
   if (changed) {

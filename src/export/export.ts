@@ -37,16 +37,16 @@ function secretsAmong(variables: object | undefined): string[] {
 async function projectSecrets(run: Run): Promise<string[] | undefined> {
   const task = taskOf(run);
   if (!task) return undefined;
-  const { project } = await sealTask(task, []);
+  const { project, sealed } = await sealTask(task, []);
   const contents = project.secretFiles
     .filter((file) => existsSync(file))
     .map((file) => ({ file, text: readFileSync(file, 'utf8') }));
   return [
     ...project.apiKeys.values,
     ...Object.values(project.variables),
-    ...Object.values(mapStrings(project.config.services, unescapeDollars)).flatMap(({ environment }) =>
-      secretsAmong(environment),
-    ),
+    ...[project.config, sealed.compose]
+      .flatMap(({ services }) => Object.values(mapStrings(services, unescapeDollars)))
+      .flatMap(({ environment }) => secretsAmong(environment)),
     ...contents.flatMap(({ file, text }) =>
       project.envFiles.includes(file)
         ? secretsAmong(valuesOf(parseEnvFile(text, process.env).variables))

@@ -45,7 +45,7 @@ export async function planAgain(
 ): Promise<Plan & { noise: string[] }> {
   const current = async (): Promise<{ task: Task; project: SealedProject } | undefined> => {
     const task = recorded ? undefined : taskOf(original);
-    return task && { task, project: await sealTask(task, session.unseal) };
+    return task && { task, project: await sealTask({ ...task, spec: original.header.task }, session.unseal) };
   };
   const { task, project } =
     (await current().catch((error) => {

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { containerOptions } from '../compose/agent.ts';
 import { ComposeConfig } from '../compose/config.ts';
 import { readEnvFile, valuesOf } from '../compose/env-file.ts';
 import { maskSecrets, unmaskSecrets, variableName } from '../compose/mask.ts';
@@ -24,7 +25,7 @@ type Variables = Record<string, string | undefined>;
 /** A recording may come from anyone, so its configuration is sealed again, as a project that holds no file of this machine. */
 function reseal(
   config: ComposeConfig,
-  { agent, copies }: Environment,
+  { task, environment: { agent, copies } }: Run['header'],
   { unseal, store }: Session,
 ): Pick<Plan, 'compose'> & Pick<Environment, 'unsealed'> {
   const nowhere = join(store.folder, 'no project');
@@ -32,7 +33,7 @@ function reseal(
   // A lone "$" would have Compose fill in one of this machine's variables.
   const literal = mapStrings(config, (text) => text.replace(/\$\$?/g, '$$$$'));
   for (const service of Object.values(literal.services)) delete service.build;
-  const sealed = seal(literal, { host, agent, unseal });
+  const sealed = seal(literal, { host, agent, ...containerOptions(task), unseal });
   requireSealed(sealed);
   const stray = copies.find(({ volume }) => volume && !sealed.compose.volumes?.[volume]);
   if (stray)
@@ -105,7 +106,7 @@ export async function planFromRecording(run: Run, session: Session, secretsFile?
     return { ...copy, hmac: fingerprint(fingerprintKey, secret ?? '') };
   });
 
-  const { compose, unsealed } = reseal(unmasked.config, environment, session);
+  const { compose, unsealed } = reseal(unmasked.config, run.header, session);
   requireSealed(await fitOf({ ...environment, compose, unsealed }, undefined, session.where, store));
   const { images, missing } = await findImages(environment.images, session);
   const secrets = [...new Set(unmasked.missing)].map(

@@ -13,6 +13,7 @@ import { TruncationWatch } from './truncation.ts';
 /** What a run tells whoever waits for it. */
 export interface RunProgress extends Disposable {
   phase(name: string): void;
+  note(message: string): void;
   event(event: Event): void;
 }
 
@@ -23,7 +24,10 @@ export interface Progress {
   trace?(error: unknown): void;
 }
 
-export const SILENT: Progress = { say() {}, watch: () => ({ phase() {}, event() {}, [Symbol.dispose]() {} }) };
+export const SILENT: Progress = {
+  say() {},
+  watch: () => ({ phase() {}, note() {}, event() {}, [Symbol.dispose]() {} }),
+};
 
 interface Status {
   phase: string;
@@ -119,6 +123,7 @@ export class TerminalProgress implements Progress {
         status.phase = name;
         this.#print(this.#live ? undefined : tagged(name));
       },
+      note: (message) => this.say(tagged(`note: ${message}`)),
       event: (event) => {
         if (event.type === 'run') status.header = event;
         if (event.type === 'call') status.totals.steps++;

@@ -9,6 +9,7 @@ import { fitOf } from '../runtime/runtimes.ts';
 import type { SandboxSpec } from '../runtime/sandbox.ts';
 import { fingerprint, fingerprintKeyId } from '../secrets/fingerprint.ts';
 import { DEFAULT_MODEL, mapPaths } from '../settings/settings.ts';
+import { withoutSecrets } from '../task/env.ts';
 import type { SealedProject } from '../task/project.ts';
 import type { Task } from '../task/task.ts';
 import { ownFilesOf, surveyWorkspace } from '../task/workspace.ts';
@@ -94,7 +95,7 @@ export async function planTask(
     task: spec,
     origin: {
       file: portable(store.base, task.file),
-      flags: mapPaths(task.flags, (path) => portable(store.base, path)),
+      flags: mapPaths(withoutSecrets(task.flags), (path) => portable(store.base, path)),
     },
     environment: {
       platform: runtime.platform,

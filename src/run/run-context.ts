@@ -1,14 +1,16 @@
 import { randomBytes } from 'node:crypto';
-import { type RunContext, SANDBOX_VARIABLES } from '../agent/agent.ts';
+import type { RunContext } from '../agent/agent.ts';
 import { Oversight, type Person } from '../agent/oversight.ts';
 import { Shell } from '../agent/shell/shell.ts';
 import { createGateway, type GatewayOptions } from '../gateway/gateway.ts';
 import { Recorder } from '../gateway/recorder.ts';
 import type { Upstream } from '../gateway/upstream.ts';
+import type { RunProgress } from '../report/progress.ts';
 import type { Body } from '../transcript/events.ts';
 import { Ignored } from '../workspace/ignore.ts';
 import { Watcher } from '../workspace/watcher.ts';
 import type { Plan } from './plan.ts';
+import { prepare, sandboxVariables } from './prepare.ts';
 
 /** An agent that asks for names without end must not fill the disk. */
 const MAX_BLOCKED = 1000;
@@ -18,9 +20,9 @@ const FRESH_REPOSITORY = `(command -v git && git init -q --template= && git symb
   printf '[user]\\nname = belljar\\nemail = belljar@sandbox.test\\n[gc]\\nauto = 0\\n[maintenance]\\nauto = false\\n' >> .git/config &&
   git -c core.compression=0 -c core.bigFileThreshold=1 add -A && git commit -q --no-verify --no-gpg-sign --allow-empty -m 'The workspace, as the task gave it') >/dev/null 2>&1`;
 
-type Given = Pick<RunContext, 'sandbox' | 'transcript' | 'meter' | 'halt' | 'signal'>;
+type Given = Pick<RunContext, 'sandbox' | 'transcript' | 'meter' | 'halt' | 'signal'> & { progress: RunProgress };
 
-/** Readies a started sandbox for the agent: its shell and repository, the watch on its files, and its gateway. */
+/** Readies a started sandbox for the agent: its shell and repository, the watch on its files, `setup`, and its gateway. */
 export async function openRunContext(
   id: string,
   plan: Plan,
@@ -45,10 +47,8 @@ export async function openRunContext(
       halt(error);
     }
   };
-  sandbox.helper.onRefusedName = (target) =>
-    recordBlocked({ kind: 'dns', target, reason: 'It is not the name of a service.' });
 
-  const shell = new Shell(sandbox.agent, SANDBOX_VARIABLES, signal);
+  const shell = new Shell(sandbox.agent, sandboxVariables(task), signal);
   await shell.run(FRESH_REPOSITORY, 600);
   const watcher = new Watcher(
     sandbox.helper,
@@ -57,7 +57,9 @@ export async function openRunContext(
     task.protect,
     transcript,
   );
-  await watcher.scan(0, 0);
+  const profile = await prepare({ ...given, task, shell, watcher });
+  sandbox.helper.onRefusedName = (target) =>
+    recordBlocked({ kind: 'dns', target, reason: 'It is not the name of a service.' });
 
   const token = `belljar-${id}-${randomBytes(16).toString('hex')}`;
   const policy = {
@@ -82,6 +84,7 @@ export async function openRunContext(
     protocol,
     environment,
     shell,
+    profile,
     watcher,
     oversight: new Oversight(task, person, given),
     token,

@@ -75,7 +75,7 @@ export async function executeRun(
       started.helper.lost.then(halt);
 
       // The agent gets its shell, the watch on its files, and the gateway to its model.
-      const given = { sandbox: started, transcript, meter, halt, signal };
+      const given = { sandbox: started, transcript, meter, halt, signal, progress };
       const upstream = source.upstream(started.description);
       const opened = await openRunContext(id, plan, upstream, source.person ?? session.person, given);
       const hooks = task.command ? undefined : source.hooks?.(opened);

@@ -30,7 +30,7 @@ export function sandboxSpecOf(id: string, { task, compose, environment, files }:
     startSeconds,
     lifeSeconds: Math.ceil(
       (2 + API_SHARE) * startSeconds +
-        checks * task.limits.commandSeconds +
+        (checks + (task.setup ? 1 : 0)) * task.limits.commandSeconds +
         (task.approve ? DAY_SECONDS : 0) +
         LAST_LOOK_MS.otherwise / 1000,
     ),

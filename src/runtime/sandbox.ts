@@ -48,6 +48,8 @@ export interface StartedSandbox {
   waitedMs?: number;
   agent: Container;
   helper: Helper;
+  /** From now on, a verifier starts from the agent's container as it is at this moment. Absent where a runtime cannot. */
+  keepForCheck?(): Promise<void>;
   /** A second container of the agent's image, with a throwaway copy of the workspace and the original protected files. */
   verifier(): Promise<Container & AsyncDisposable>;
 }

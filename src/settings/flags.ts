@@ -16,13 +16,26 @@ function fieldsIn(flag: unknown): unknown {
   );
 }
 
+/** Each is NAME=VALUE, NAME alone, or JSON. */
+function variablesIn(flag: unknown): unknown {
+  const entries = [flag].flat().flatMap((each): unknown[][] => {
+    const fields = jsonIn(each);
+    if (isRecord(fields)) return Object.entries(fields);
+    const [name, ...value] = String(each).split('=');
+    return [[name, value.length > 0 ? value.join('=') : null]];
+  });
+  return Object.fromEntries(entries);
+}
+
+const READERS: Record<string, (flag: unknown) => unknown> = { fields: fieldsIn, json: jsonIn, variables: variablesIn };
+
 /** The settings among parsed flags. Their paths start at the current folder. */
 export function settingsFromFlags(flags: Record<string, unknown>): Settings {
   const given = (Object.keys(flags) as KeyName[])
     .filter((name) => Object.hasOwn(TASK_KEYS, name) && flags[name] !== undefined)
     .map((name) => {
-      const [takes, value] = [keyNamed(name).flag?.takes, flags[name]];
-      return [name, takes === 'fields' ? fieldsIn(value) : takes === 'json' ? jsonIn(value) : value];
+      const read = READERS[keyNamed(name).flag?.takes ?? ''];
+      return [name, read ? read(flags[name]) : flags[name]];
     });
   return parseSettings(Object.fromEntries(given), '--');
 }

@@ -8,7 +8,10 @@ export interface TaskKey {
   /** What a person may write in a task file, in belljar.yml or after the flag. */
   schema: z.ZodType;
   /** A flag of the key's name. */
-  flag?: { takes: 'text' | 'optional text' | 'list' | 'count' | 'nothing' | 'json' | 'fields'; help: string };
+  flag?: {
+    takes: 'text' | 'optional text' | 'list' | 'count' | 'nothing' | 'json' | 'fields' | 'variables';
+    help: string;
+  };
   /** With this, the key is a field of the TaskSpec: it is recorded, and a replay gets it back. A new one is optional. */
   stored?: z.ZodType;
   /** `diff` lists a stored key among the settings that differ, unless this is set. */
@@ -43,6 +46,20 @@ const pattern = text.refine((source) => {
 const mcp = z.record(
   z.string().regex(/^[a-zA-Z][\w-]{0,19}$/, 'name a server with up to 20 letters and digits'),
   McpServer,
+);
+
+const variableValue = z.union(
+  [z.string(), z.number().transform(String), z.boolean().transform(String), z.null()],
+  'expected a text, or no value',
+);
+
+const env = z.record(
+  z.string().regex(/^[A-Za-z_]\w*$/),
+  variableValue.refine((value) => !value?.includes('\0'), 'a variable cannot hold a NUL character'),
+  {
+    error: ({ code }) =>
+      code === 'invalid_key' ? 'name a variable with letters, digits and "_"' : 'expected { NAME: value }',
+  },
 );
 
 const viewport = z.string().regex(/^\d{2,4}x\d{2,4}$/, 'expected WIDTHxHEIGHT, such as 390x844');
@@ -96,6 +113,24 @@ export const TASK_KEYS = {
     flag: { takes: 'text', help: "Build the agent's image from this file" },
     shapesSandbox: true,
     holds: 'path',
+  },
+  env: {
+    schema: env.describe("Variables for the agent, `setup` and the check. One with no value comes from your shell's."),
+    flag: { takes: 'variables', help: 'NAME=VALUE for the agent, setup and the check; NAME alone passes yours on' },
+    shapesSandbox: true,
+  },
+  entrypoint: {
+    schema: z.boolean().describe("Keep the entrypoint of the agent's image. It must end by running its command."),
+    flag: { takes: 'nothing', help: "Keep the entrypoint of the agent's image" },
+    stored: z.boolean().optional(),
+    shapesSandbox: true,
+  },
+  setup: {
+    schema: command.describe("Runs in the agent's container before the first step. Its changes are not the agent's."),
+    flag: { takes: 'text', help: 'A command to run before the first step' },
+    stored: z.string().optional(),
+    shapesSandbox: true,
+    holds: 'command',
   },
   // Its flag is each command's own, since `run` takes several.
   model: { schema: text },
@@ -152,6 +187,7 @@ export const TASK_KEYS = {
   },
   protect: {
     schema: listOf(text).describe('Globs of files that the agent must not change.'),
+    shapesSandbox: true,
     flag: { takes: 'list', help: 'A glob of files that the agent must not change' },
     stored: z.array(z.string()).default([]),
   },

@@ -27,6 +27,7 @@ export function merge(under: Settings, over: Settings): Settings {
     ...over,
     limits: { ...under.limits, ...over.limits },
     ...((under.variables || over.variables) && { variables: { ...under.variables, ...over.variables } }),
+    ...((under.env || over.env) && { env: { ...under.env, ...over.env } }),
     prices: { ...under.prices, ...over.prices },
   };
 }

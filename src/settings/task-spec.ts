@@ -17,6 +17,13 @@ export const TaskSpec = z.object({
   goal: z.string(),
   ...shapeOf('stored'),
   env: z.record(z.string(), z.string()).default({}).describe("Variables for an external agent's command."),
+  ownVariables: z.array(z.string()).optional().describe('The names that the task sets with its key `env`.'),
+  ordinary: z
+    .literal(true)
+    .optional()
+    .describe(
+      "The agent's container behaves like an ordinary one. Without this, it has no capabilities, reads no profile, and `edit_file` matches line ends exactly.",
+    ),
   verifyStops: z
     .literal(true)
     .optional()
@@ -33,3 +40,10 @@ export type TaskSpec = z.infer<typeof TaskSpec>;
 
 /** A task with a browser and no check is a test, which the agent carries out and judges. */
 export const isBrowserTest = ({ browser, verify }: TaskSpec): boolean => browser !== undefined && !verify;
+
+/** Leaves out what the task's `env` sets: the container has that already, and it wins. A profile may add to PATH. */
+export const unlessSetByTask = (
+  variables: Record<string, string>,
+  { ownVariables }: TaskSpec,
+): Record<string, string> =>
+  Object.fromEntries(Object.entries(variables).filter(([name]) => name === 'PATH' || !ownVariables?.includes(name)));

@@ -16,12 +16,13 @@ type Kind = 'command' | 'text' | 'prose' | 'name';
 /** `bash` is a model script's. */
 const COMMANDS = [...keysWhere(({ holds }) => holds === 'command'), 'bash'];
 const TEXTS = ['noise', 'when', 'input'];
+const VARIABLES = ['variables', 'env'];
 const PROSE = ['say', 'think', 'statusReason'];
 const QUOTE_IT = 'Put single quotes around the whole value';
 
 function kindOf(keys: string[]): Kind {
   const last = keys.at(-1) ?? '';
-  if (keys[0] === 'variables') return 'text';
+  if (VARIABLES.includes(keys[0] ?? '')) return 'text';
   if (COMMANDS.includes(last)) return 'command';
   if (keys.some((key) => TEXTS.includes(key))) return 'text';
   return PROSE.includes(last) ? 'prose' : 'name';
@@ -94,7 +95,8 @@ export function readAsTyped(document: Document, text: string): Doubt[] {
     if (!isScalar(node)) return isTagged ? `YAML takes "${node.tag}" for a tag, and drops it. ${QUOTE_IT}.` : undefined;
     const [kind, written] = [kindOf(keys), text.slice(start, end)];
     // A variable is the text that was written: 007 is not 7.
-    if (keys[0] === 'variables' && ['number', 'boolean'].includes(typeof node.value)) node.value = node.source;
+    if (VARIABLES.includes(keys[0] ?? '') && ['number', 'boolean'].includes(typeof node.value))
+      node.value = node.source;
     return (
       (isTagged ? restoreTag(node, kind, text.slice(text.lastIndexOf('\n', start - 1) + 1, start)) : undefined) ??
       restoreComment(node, kind, text.slice(end)) ??

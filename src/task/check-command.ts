@@ -12,8 +12,8 @@ const TESTS = ['[', 'test'];
 const NO_EFFECT = ['grep', 'diff', 'cmp', 'echo', 'printf', 'true', ':'];
 
 /** Fails with the given status as a plain command does, so `set +e` still turns the stopping off. */
-const PRELUDE =
-  '__belljar_line() { case $1$- in 0*) ;; *e*) echo "Line $2 of the check failed." >&2 ;; esac; return "$1"; }; set -e; ';
+const prelude = (name: string): string =>
+  `__belljar_line() { case $1$- in 0*) ;; *e*) echo "Line $2 of ${name} failed." >&2 ;; esac; return "$1"; }; set -e; `;
 
 const lineAt = (text: string, offset: number): number => text.slice(0, offset).split('\n').length;
 
@@ -88,13 +88,13 @@ export function needsStopping(check: string): boolean {
 }
 
 /** The check, rewritten to stop at its first failure in any POSIX shell. Its lines keep their numbers. */
-export function stoppingAtFailure(check: string): string {
+export function stoppingAtFailure(check: string, name = 'the check'): string {
   const guarded = passedOver(parse(check))
     .map(({ command }) => command)
     .sort((a, b) => b.end - a.end);
   const guard = (text: string, { pos, end }: SyntaxNode): string =>
     `${text.slice(0, end)}; __belljar_line $? ${lineAt(check, pos)}${text.slice(end)}`;
-  return PRELUDE + guarded.reduce(guard, check);
+  return prelude(name) + guarded.reduce(guard, check);
 }
 
 /** Why a check could never be a verdict on the agent's work. */

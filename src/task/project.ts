@@ -1,13 +1,14 @@
 import { statSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { DEFAULT_AGENT_SERVICE } from '../compose/agent.ts';
+import { containerOptions, DEFAULT_AGENT_SERVICE } from '../compose/agent.ts';
 import { type Project, resolveProject } from '../compose/resolve.ts';
 import { seal } from '../compose/seal.ts';
 import type { Sealed } from '../compose/sealing.ts';
 import { InputError } from '../lib/errors.ts';
 import { realPath } from '../lib/paths.ts';
-import { ApiKeys } from '../secrets/api-keys.ts';
+import { ApiKeys, apiKeysIn } from '../secrets/api-keys.ts';
 import type { Settings } from '../settings/settings.ts';
+import { resolveEnv } from './env.ts';
 import type { Task } from './task.ts';
 
 export interface SealedProject {
@@ -16,7 +17,12 @@ export interface SealedProject {
 }
 
 /** Resolves and seals the Compose project that settings name, or else the one nearest to `folder`. Needs no engine. */
-export async function sealProject(settings: Settings, folder: string, unseal: string[]): Promise<SealedProject> {
+export async function sealProject(
+  settings: Settings,
+  folder: string,
+  unseal: string[],
+  ordinary = true,
+): Promise<SealedProject> {
   const { service: agent = DEFAULT_AGENT_SERVICE, image, dockerfile, only } = settings;
   if (!/^[\w.-]+$/.test(agent))
     throw new InputError(`"${agent}" cannot be the name of a service. Use letters, digits, "-", "_" and ".".`);
@@ -26,7 +32,8 @@ export async function sealProject(settings: Settings, folder: string, unseal: st
       `The workspace ${workspace} is not a folder. Set "workspace" to the folder that the agent should get.`,
     );
   }
-  const project = await resolveProject(settings, folder, agent, new ApiKeys());
+  const env = resolveEnv(settings);
+  const project = await resolveProject(settings, folder, agent, new ApiKeys().with(apiKeysIn(env)));
   const sealed = seal(project.config, {
     host: project,
     workspace,
@@ -35,11 +42,15 @@ export async function sealProject(settings: Settings, folder: string, unseal: st
     image,
     dockerfile,
     browser: settings.browser,
+    env: project.apiKeys.hideIn(env),
+    ...containerOptions({ ...settings, ordinary }),
     unseal,
   });
   return { project, sealed };
 }
 
-export function sealTask(task: Task, unseal: string[]): Promise<SealedProject> {
-  return sealProject({ workspace: dirname(task.file), ...task.settings }, dirname(task.file), unseal);
+/** The spec has the last word on the agent's container, since a replay brings the recorded one. */
+export function sealTask({ file, settings, spec }: Task, unseal: string[]): Promise<SealedProject> {
+  const { protect, entrypoint, ordinary = false } = spec;
+  return sealProject({ workspace: dirname(file), ...settings, protect, entrypoint }, dirname(file), unseal, ordinary);
 }

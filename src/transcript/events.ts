@@ -157,6 +157,16 @@ const bodies = {
     names: z.array(z.string()).describe('Addresses and names that belong to this run alone.'),
     caveat: z.string().optional().describe('A way in which the seal is weaker than usual.'),
   }),
+  setup: z
+    .object({
+      passed: z.boolean(),
+      ...output,
+      changes: z
+        .array(FileChange)
+        .describe("What it changed in the workspace, outside what git ignores. They are not the agent's."),
+      refused: z.array(z.string()).describe('Outside names that it looked up.'),
+    })
+    .describe("The result of the task's `setup`."),
   request: z.object({
     request: whole,
     thread: whole,

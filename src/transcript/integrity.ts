@@ -2,7 +2,7 @@ import type { KeyObject } from 'node:crypto';
 import { messageOf } from '../lib/errors.ts';
 import { sha256File } from '../lib/hash.ts';
 import type { Blobs } from './blobs.ts';
-import type { Event, EventOf, EventType } from './events.ts';
+import type { Event, EventOf, EventType, FileChange } from './events.ts';
 import { blobsBeside, readEntries } from './reader.ts';
 import type { Run } from './run.ts';
 import { requireIntact } from './run.ts';
@@ -44,6 +44,9 @@ export function bySignature(
   };
 }
 
+const contentsOf = (changes: FileChange[]): (string | undefined)[] =>
+  changes.map(({ after }) => (after?.omitted ? undefined : after?.digest));
+
 function blobsNamed(event: Event, blobs: Blobs): (string | undefined)[] {
   switch (event.type) {
     case 'run': {
@@ -57,8 +60,10 @@ function blobsNamed(event: Event, blobs: Blobs): (string | undefined)[] {
       return [event.raw, event.longer?.blob, ...(event.images ?? []).map(({ blob }) => blob)];
     case 'verdict':
       return [event.raw, event.longer?.blob];
+    case 'setup':
+      return [event.raw, event.longer?.blob, ...contentsOf(event.changes)];
     case 'files':
-      return event.changes.map(({ after }) => (after?.omitted ? undefined : after?.digest));
+      return contentsOf(event.changes);
     case 'log':
     case 'evidence':
       return [event.blob];

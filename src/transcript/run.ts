@@ -39,6 +39,7 @@ export interface Run {
   blobs: Blobs;
   header: EventOf<'run'>;
   sandbox?: Body<'sandbox'>;
+  setup?: Body<'setup'>;
   /** The first request that offers tools, or else the first request. */
   opening?: Pick<Body<'request'>, 'system' | 'tools'>;
   steps: Step[];
@@ -131,6 +132,9 @@ function eventAdder(run: Run): (event: Event) => void {
         return;
       case 'sandbox':
         run.sandbox = event;
+        return;
+      case 'setup':
+        run.setup = event;
         return;
       case 'request':
         if (!run.opening || (!run.opening.tools && event.tools))

@@ -1,18 +1,21 @@
 // The task's command, in a second container and on a copy of the workspace, where the agent cannot reach it.
 
-import { SANDBOX_VARIABLES } from '../agent/agent.ts';
 import { commandResult } from '../agent/builtin/tools.ts';
 import { Shell } from '../agent/shell/shell.ts';
 import { unlessAborted } from '../lib/async.ts';
 import { stoppingAtFailure } from '../task/check-command.ts';
 import type { CheckContext, Verdict, Verifier } from './verifier.ts';
 
-async function verify({ sandbox, task, transcript, meter, signal }: CheckContext, attempt: number): Promise<Verdict> {
+async function verify(context: CheckContext, attempt: number): Promise<Verdict> {
+  const { sandbox, task, profile, transcript, meter, signal } = context;
   const { verify: command = '', verifyStops, limits } = task;
   const began = Date.now();
   await using container = await unlessAborted(sandbox.verifier(), signal);
   const checked = verifyStops ? stoppingAtFailure(command) : command;
-  const result = await new Shell(container, SANDBOX_VARIABLES, signal).run(checked, limits.commandSeconds);
+  const result = await new Shell(container, profile.variables, signal, profile.functions).run(
+    checked,
+    limits.commandSeconds,
+  );
   const { isError, ...output } = commandResult(result, transcript.blobs);
   // A check that died with the engine is no verdict on the agent's work.
   await sandbox.helper.call('ping', null);

@@ -106,6 +106,15 @@ export function runView(run: Run, integrity: Integrity | undefined, contents: Co
       const title = final ? 'found by the full scan at the end' : 'changed while the sandbox started';
       return { ...note(final ? steps.length : 0, title, 'plain', patchOfChanges(changes, run)), isPatch: true };
     });
+  if (run.setup) {
+    const { passed, output, changes } = run.setup;
+    unattached.push({
+      ...note(0, `setup ${passed ? 'passed' : 'failed'}`, passed ? 'plain' : 'bad', output),
+      isPatch: false,
+    });
+    if (changes.length > 0)
+      unattached.push({ ...note(0, 'changed by setup', 'plain', patchOfChanges(changes, run)), isPatch: true });
+  }
   return {
     header: {
       id: oneLine(header.id),

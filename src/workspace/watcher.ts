@@ -52,6 +52,17 @@ export class Watcher {
     });
   }
 
+  /** Takes the workspace as it is for the state that the agent starts from. Returns the changes that git would see. */
+  startAnew(): Promise<FileChange[]> {
+    return this.#inTurn(async () => {
+      const seen = await this.#look(false);
+      const suspects = new Map([...seen, ...this.#deferred, ...(await this.#look(true))]);
+      this.#deferred.clear();
+      // Installed packages are many. Their digests are enough to tell later what the agent changed among them.
+      return (await this.#compare(suspects, 0)).filter(({ ignored }) => !ignored);
+    });
+  }
+
   #inTurn<T>(work: () => Promise<T>): Promise<T> {
     const result = this.#last.then(work);
     this.#last = result.catch(() => {});
@@ -87,7 +98,18 @@ export class Watcher {
     range: { from: number; to: number; final?: true },
     suspects: Map<string, Stat | null>,
   ): Promise<FileChange[]> {
-    const states = await this.#read([...suspects.values()].filter((stat) => stat !== null));
+    const changes = await this.#compare(suspects, MAX_IGNORED_FILE_BYTES);
+    if (changes.length === 0) return changes;
+    this.#transcript.write('files', { ...range, changes });
+    this.changes.push({ ...range, changes });
+    return changes;
+  }
+
+  async #compare(suspects: Map<string, Stat | null>, maxIgnoredBytes: number): Promise<FileChange[]> {
+    const states = await this.#read(
+      [...suspects.values()].filter((stat) => stat !== null),
+      maxIgnoredBytes,
+    );
     const changes: FileChange[] = [];
     for (const path of [...suspects.keys()].sort()) {
       const before = this.#files.get(path) ?? null;
@@ -105,20 +127,16 @@ export class Watcher {
         ...(this.#isProtected(path) && { protected: true }),
       });
     }
-    if (changes.length === 0) return changes;
-    this.#transcript.write('files', { ...range, changes });
-    this.changes.push({ ...range, changes });
     return changes;
   }
 
-  async #read(stats: Stat[]): Promise<Map<string, FileState>> {
+  async #read(stats: Stat[], maxIgnoredBytes: number): Promise<Map<string, FileState>> {
     const states = new Map<string, FileState>();
     for (let next = 0; next < stats.length; ) {
       const batch: (Stat & { keep: boolean })[] = [];
       for (let bytes = 0; next < stats.length && bytes < BATCH_BYTES && batch.length < BATCH_FILES; ) {
         const stat = stats[next++] as Stat;
-        const keep =
-          stat.size <= Math.min(this.#room, this.#ignored.has(stat.path) ? MAX_IGNORED_FILE_BYTES : MAX_FILE_BYTES);
+        const keep = stat.size <= Math.min(this.#room, this.#ignored.has(stat.path) ? maxIgnoredBytes : MAX_FILE_BYTES);
         batch.push({ ...stat, keep });
         bytes += stat.size;
       }

@@ -9,7 +9,7 @@ import { messageOf, SystemError } from '../../lib/errors.ts';
 import { VERSION } from '../../lib/version.ts';
 import type { Process } from '../../runtime/container.ts';
 import type { McpServer } from '../../settings/keys.ts';
-import { type RunContext, SANDBOX_VARIABLES } from '../agent.ts';
+import type { RunContext } from '../agent.ts';
 import { BoundedOutput } from '../shell/output.ts';
 import { OUTPUT_BYTES } from '../shell/shell.ts';
 import { failure, storedOutput, type Tool, type ToolResult } from './tools.ts';
@@ -19,7 +19,7 @@ const IMAGE_TYPES = /^image\/(png|jpeg|gif|webp)$/;
 const MAX_IMAGE_CHARACTERS = 2 * 2 ** 20;
 
 /** A server's stdio, in the agent's container. */
-function stdio(command: string, { sandbox }: RunContext, complain: (text: string) => void): Transport {
+function stdio(command: string, { sandbox, profile }: RunContext, complain: (text: string) => void): Transport {
   const buffer = new ReadBuffer();
   let process: Process | undefined;
   const onOutput = (chunk: Buffer, stream: string): void => {
@@ -33,7 +33,7 @@ function stdio(command: string, { sandbox }: RunContext, complain: (text: string
   };
   const transport: Transport = {
     async start() {
-      process = await sandbox.agent.exec(['sh', '-c', command], { env: SANDBOX_VARIABLES, onOutput });
+      process = await sandbox.agent.exec(['sh', '-c', command], { env: profile.variables, onOutput });
       process.closed.then(() => transport.onclose?.());
     },
     send: async (message) => process?.write(serializeMessage(message)),

@@ -5,9 +5,10 @@ import { SystemError } from '../../lib/errors.ts';
 import type { ApiError } from '../../protocols/errors.ts';
 import { ApiFailure, ERROR_CODES } from '../../protocols/errors.ts';
 import { GATEWAY_URL } from '../../runtime/helper.ts';
+import { unlessSetByTask } from '../../settings/task-spec.ts';
 import { Halt } from '../../transcript/ending.ts';
 import type { VerdictBy } from '../../transcript/events.ts';
-import { type Agent, type RunContext, SANDBOX_VARIABLES } from '../agent.ts';
+import type { Agent, RunContext } from '../agent.ts';
 import { BoundedOutput } from '../shell/output.ts';
 import { ReportedSteps } from './reported-steps.ts';
 
@@ -110,7 +111,7 @@ export class ExternalAgent implements Agent {
   }
 
   async #run(goal: string): Promise<number | null> {
-    const { task, sandbox, protocol, token, model, signal } = this.#context;
+    const { task, sandbox, profile, protocol, token, model, signal } = this.#context;
     const [keyVariable, ...otherKeyVariables] = protocol.apiKeyVariables;
     const mark = randomBytes(16).toString('hex');
     const exited = Promise.withResolvers<number | null>();
@@ -128,8 +129,8 @@ export class ExternalAgent implements Agent {
       if (isOver) exited.resolve(Number(data.toString('latin1', start + mark.length, end)));
     };
     const env = {
-      ...SANDBOX_VARIABLES,
-      ...task.env,
+      ...profile.variables,
+      ...unlessSetByTask(task.env, task),
       BELLJAR_GOAL: goal.replaceAll('\0', ''),
       BELLJAR_MODEL: model,
       [protocol.urlVariable]: GATEWAY_URL,

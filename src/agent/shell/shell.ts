@@ -95,9 +95,10 @@ export class Shell {
   #supervisor: Process | undefined;
   #pids: number[] = [];
   #processes = '';
-  #variables = '';
+  #variables: string;
 
-  constructor(container: Container, env: Record<string, string>, signal: AbortSignal) {
+  constructor(container: Container, env: Record<string, string>, signal: AbortSignal, functions = '') {
+    this.#variables = functions;
     this.#container = container;
     this.#env = env;
     this.#signal = signal;

@@ -1,11 +1,17 @@
+import type Docker from 'dockerode';
 import { allDone, pause } from '../../lib/async.ts';
 import { messageOf, SystemError } from '../../lib/errors.ts';
 import { ownerIsDead } from '../../lib/process-owner.ts';
 import { OWNER_LABEL, RUN_LABEL } from '../labels.ts';
 import { type Engine, promptly, statusOf } from './engine.ts';
+import { CHECK_IMAGE } from './verifier.ts';
 
 /** Long enough for an engine that is restarting, or for another process that is removing the same things. */
 const PATIENCE_MS = 20_000;
+
+/** An image that a user commits from a run's container has its labels too, and stays. */
+const isCheckImage = ({ RepoTags }: Docker.ImageInfo): boolean =>
+  RepoTags?.length === 1 && RepoTags.every((tag) => tag.includes(`${CHECK_IMAGE}:`));
 
 async function list({ docker }: Engine, label: string) {
   const filters = { label: [label] };
@@ -13,9 +19,10 @@ async function list({ docker }: Engine, label: string) {
     docker.listContainers({ all: true, filters }),
     docker.listNetworks({ filters }),
     docker.listVolumes({ filters }),
+    docker.listImages({ filters }),
   ] as const;
-  const [containers, networks, { Volumes }] = await promptly(allDone(listing));
-  return { containers, networks, volumes: Volumes ?? [] };
+  const [containers, networks, { Volumes }, images] = await promptly(allDone(listing));
+  return { containers, networks, volumes: Volumes ?? [], images: images.filter(isCheckImage) };
 }
 
 function removeAll(removals: Promise<unknown>[]): Promise<unknown> {
@@ -32,7 +39,7 @@ export async function removeRun(engine: Engine, id: string): Promise<void> {
   let deadline: number | undefined;
   for (;;) {
     try {
-      const { containers, networks, volumes } = await list(engine, `${RUN_LABEL}=${id}`);
+      const { containers, networks, volumes, images } = await list(engine, `${RUN_LABEL}=${id}`);
       // The engine may keep an anonymous volume when the two containers that share it go at the same moment.
       const mounts = containers.flatMap(({ Mounts }) =>
         Mounts.flatMap(({ Name }) => Name?.match(/^[0-9a-f]{64}$/) ?? []),
@@ -43,6 +50,7 @@ export async function removeRun(engine: Engine, id: string): Promise<void> {
       await removeAll([
         ...networks.map(({ Id }) => docker.getNetwork(Id).remove()),
         ...names.map((name) => docker.getVolume(name).remove()),
+        ...images.map(({ Id }) => docker.getImage(Id).remove({ noprune: true })),
       ]);
       return;
     } catch (error) {
@@ -58,9 +66,12 @@ export async function removeRun(engine: Engine, id: string): Promise<void> {
 }
 
 export async function collect(engine: Engine): Promise<string[]> {
-  const { containers, networks, volumes } = await list(engine, RUN_LABEL);
+  const { containers, networks, volumes, images } = await list(engine, RUN_LABEL);
   const owners = new Map(
-    [...containers, ...networks, ...volumes].map(({ Labels }) => [Labels?.[RUN_LABEL] ?? '', Labels?.[OWNER_LABEL]]),
+    [...containers, ...networks, ...volumes, ...images].map(({ Labels }) => [
+      Labels?.[RUN_LABEL] ?? '',
+      Labels?.[OWNER_LABEL],
+    ]),
   );
   const dead = [...owners].filter(([, owner]) => ownerIsDead(owner)).map(([id]) => id);
   await allDone(dead.map((id) => removeRun(engine, id)));

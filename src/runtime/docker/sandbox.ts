@@ -16,7 +16,7 @@ import { createNetwork } from './networks.ts';
 import { FILES_VOLUME, helperMounts, mountedFiles, populate } from './populate.ts';
 import { failureOf, findFailure, logOf, refreshed, type ServiceContainer, settled } from './services.ts';
 import { attach, executor } from './streams.ts';
-import { startVerifier } from './verifier.ts';
+import { commit, startVerifier } from './verifier.ts';
 
 const mapValues = <T, U>(
   record: Record<string, T> | undefined,
@@ -33,7 +33,7 @@ export class DockerSandbox implements Sandbox {
   #services: ServiceContainer[] = [];
   #helper: Docker.Container | undefined;
   #started = false;
-  /** A verifier that is still being created must not appear after the removal. */
+  /** A verifier or its image that is still being created must not appear after the removal. */
   #creating: Promise<unknown> = Promise.resolve();
 
   constructor(engine: Engine, spec: SandboxSpec) {
@@ -77,6 +77,7 @@ export class DockerSandbox implements Sandbox {
       Object.values(info.NetworkSettings.Networks).map(({ IPAddress }) => IPAddress),
     );
     const hostnames = this.#services.map(({ info }) => info.Id.slice(0, 12));
+    let image = agent.info.Image;
     return {
       description: {
         runtime: `docker ${this.#engine.version}`,
@@ -85,12 +86,16 @@ export class DockerSandbox implements Sandbox {
       },
       agent: executor(agent.container),
       helper,
-      verifier: () => {
-        const verifier = startVerifier(this.#engine, spec, agent, user, this.#labels);
-        this.#creating = verifier.catch(() => {});
-        return verifier;
+      keepForCheck: async () => {
+        image = await this.#beforeRemoval(commit(agent, spec.id));
       },
+      verifier: () => this.#beforeRemoval(startVerifier(this.#engine, spec, agent, image, user, this.#labels)),
     };
+  }
+
+  #beforeRemoval<T>(creation: Promise<T>): Promise<T> {
+    this.#creating = creation.catch(() => {});
+    return creation;
   }
 
   async logs(): Promise<ServiceLog[]> {

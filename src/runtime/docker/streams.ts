@@ -1,5 +1,6 @@
 import type { Duplex } from 'node:stream';
 import type Docker from 'dockerode';
+import { WORKSPACE } from '../../../sandbox/helper/protocol.ts';
 import { pause } from '../../lib/async.ts';
 import type { Container, ExecOptions, Process } from '../container.ts';
 import { promptly } from './engine.ts';
@@ -51,7 +52,7 @@ export function executor(container: Docker.Container): Container {
     async exec(Cmd, options) {
       const Env = Object.entries(options.env ?? {}).map(([name, value]) => `${name}=${value}`);
       const exec = await promptly(
-        container.exec({ Cmd, Env, AttachStdin: true, AttachStdout: true, AttachStderr: true }),
+        container.exec({ Cmd, Env, WorkingDir: WORKSPACE, AttachStdin: true, AttachStdout: true, AttachStderr: true }),
       );
       const socket = await promptly(exec.start({ hijack: true, stdin: true }));
       const status = async (): Promise<number | null> => {

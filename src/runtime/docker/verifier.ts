@@ -1,4 +1,5 @@
 import { WORKSPACE } from '../../../sandbox/helper/protocol.ts';
+import { IDLE } from '../../compose/agent.ts';
 import { type Entry, packed, unpacked } from '../../lib/tar.ts';
 import type { Container } from '../container.ts';
 import { originals, type User } from '../entries.ts';
@@ -9,6 +10,8 @@ import type { ServiceContainer } from './services.ts';
 import { executor } from './streams.ts';
 
 const ROOT = WORKSPACE.slice(1);
+export const CHECK_IMAGE = 'belljar-check';
+const COMMIT_SECONDS = 1800;
 
 async function* withOriginals(archive: NodeJS.ReadableStream, spec: SandboxSpec, user: User): AsyncGenerator<Entry> {
   const { entries, has, takes } = originals(ROOT, spec, user);
@@ -25,15 +28,23 @@ async function* withOriginals(archive: NodeJS.ReadableStream, spec: SandboxSpec,
   }
 }
 
+/** An image of the container as it is now. It has the container's labels, so it is removed with the run. */
+export async function commit({ container }: ServiceContainer, runId: string): Promise<string> {
+  const { Id } = await promptly(container.commit({ repo: CHECK_IMAGE, tag: runId }), COMMIT_SECONDS);
+  return Id;
+}
+
 export async function startVerifier(
   { docker }: Engine,
   spec: SandboxSpec,
   agent: ServiceContainer,
+  Image: string,
   user: User,
   Labels: Record<string, string>,
 ): Promise<Container & AsyncDisposable> {
-  const { Config, HostConfig, Image, Mounts, Id } = agent.info;
-  const { Memory, PidsLimit, NanoCpus, ShmSize, Tmpfs, Ulimits, GroupAdd, CapDrop, SecurityOpt, Runtime } = HostConfig;
+  const { Config, HostConfig, Mounts, Id } = agent.info;
+  const { Memory, PidsLimit, NanoCpus, ShmSize, Tmpfs, Ulimits, GroupAdd, CapAdd, CapDrop, SecurityOpt, Runtime } =
+    HostConfig;
   const shared = Mounts.filter(
     ({ Name = '', Destination }) => Name.startsWith('belljar-') && !`${Destination}/`.startsWith(`${WORKSPACE}/`),
   );
@@ -41,13 +52,13 @@ export async function startVerifier(
     docker.createContainer({
       Image,
       Labels,
-      Entrypoint: Config.Entrypoint,
+      Entrypoint: IDLE,
       Env: Config.Env,
       User: Config.User,
       WorkingDir: WORKSPACE,
       Healthcheck: { Test: ['NONE'] },
       HostConfig: {
-        ...{ Memory, PidsLimit, NanoCpus, ShmSize, Tmpfs, Ulimits, GroupAdd, CapDrop, SecurityOpt, Runtime },
+        ...{ Memory, PidsLimit, NanoCpus, ShmSize, Tmpfs, Ulimits, GroupAdd, CapAdd, CapDrop, SecurityOpt, Runtime },
         NetworkMode: HostConfig.NetworkMode?.startsWith('container:') ? HostConfig.NetworkMode : `container:${Id}`,
         LogConfig: { Type: 'none', Config: {} },
         Init: false,

@@ -1,5 +1,6 @@
 import { PassThrough, Writable } from 'node:stream';
 import type { V1Status } from '@kubernetes/client-node';
+import { WORKSPACE } from '../../../sandbox/helper/protocol.ts';
 import { within } from '../../lib/async.ts';
 import { SystemError } from '../../lib/errors.ts';
 import { DEFINE_NEWLINE, oneLineWord } from '../../lib/shell-word.ts';
@@ -83,7 +84,7 @@ export class Streams {
   /** An exec has no variables of its own. They go in on stdin, since the command is part of a URL, and is logged. */
   executor(container: string): Container {
     // containerd closes stdin once stderr is closed, so a copy of that stays open.
-    const prelude = `${DEFINE_NEWLINE}; IFS= read -r __env; eval "$__env"; unset __belljar_nl __env; exec "$@" 7>&2`;
+    const prelude = `${DEFINE_NEWLINE}; IFS= read -r __env; eval "$__env"; unset __belljar_nl __env; [ "$PWD" = ${WORKSPACE} ] || cd ${WORKSPACE}; exec "$@" 7>&2`;
     return {
       exec: async (command, options) => {
         const stream = await this.open(container, ['sh', '-c', prelude, 'sh', ...command], options);

@@ -32,8 +32,10 @@ function load(path: string, flags: Settings, { lenient = false }: LoadOptions): 
   const settings = [own, flags].reduce(merge, folderDefaults(dirname(file), { lenient }));
   if (!lenient) {
     refuseStrayKeys(parts, own, settings.browser === true, path);
-    const flaw = settings.verify && flawOf(settings.verify);
-    if (flaw) throw new InputError(`${path}: "verify" ${flaw}.`);
+    for (const key of ['setup', 'verify'] as const) {
+      const flaw = settings[key] && flawOf(settings[key]);
+      if (flaw) throw new InputError(`${path}: "${key}" ${flaw}.`);
+    }
   }
   requireConsistent(settings, path);
   return { file, spec: specOf(basename(file).replace(/\.(md|markdown)$/i, ''), goal, settings), settings, flags };

@@ -1,0 +1,97 @@
+// Between the start of the sandbox and the first step: the image's profile, and the task's `setup`.
+
+import { type RunContext, SANDBOX_VARIABLES } from '../agent/agent.ts';
+import { commandResult } from '../agent/builtin/tools.ts';
+import { exporting, type Profile, readEntrypoint, readProfile } from '../agent/shell/profile.ts';
+import { Shell } from '../agent/shell/shell.ts';
+import { SystemError } from '../lib/errors.ts';
+import { shellWord } from '../lib/shell-word.ts';
+import { indent, inert, oneLine } from '../lib/text.ts';
+import type { RunProgress } from '../report/progress.ts';
+import { type TaskSpec, unlessSetByTask } from '../settings/task-spec.ts';
+import { needsStopping, stoppingAtFailure } from '../task/check-command.ts';
+import type { Body } from '../transcript/events.ts';
+
+type Context = Pick<RunContext, 'task' | 'sandbox' | 'shell' | 'watcher' | 'transcript' | 'signal'> & {
+  progress: Pick<RunProgress, 'phase' | 'note'>;
+};
+
+const MAX_REFUSED = 20;
+const LAST_LINES = 15;
+
+/** These would be lookups of outside names that the agent never asked for. */
+const NO_UPDATE_CHECKS = {
+  NPM_CONFIG_UPDATE_NOTIFIER: 'false',
+  NO_UPDATE_NOTIFIER: '1',
+  PIP_DISABLE_PIP_VERSION_CHECK: '1',
+  YARN_ENABLE_TELEMETRY: '0',
+};
+
+/** So that `git diff` shows the agent its own work alone. */
+const COMMIT_SETUP = `(git add -A && git commit -q --no-verify --no-gpg-sign -m 'What setup changed') >/dev/null 2>&1`;
+
+/** What belljar sets for every process in the agent's container. */
+export const sandboxVariables = (task: TaskSpec): Record<string, string> =>
+  unlessSetByTask({ ...SANDBOX_VARIABLES, ...(task.ordinary && NO_UPDATE_CHECKS) }, task);
+
+async function profileOf({ task, shell, progress }: Context): Promise<Profile> {
+  const own = sandboxVariables(task);
+  if (!task.ordinary) return { variables: own, functions: '' };
+  const given = task.entrypoint ? await readEntrypoint(shell) : {};
+  const read = await readProfile(shell, given);
+  if (!read) progress.note("the profile or .bashrc of the agent's image does not come to its end, so it is not used");
+  return {
+    variables: { ...unlessSetByTask({ ...given, ...read?.variables }, task), ...own },
+    functions: read?.functions ?? '',
+  };
+}
+
+export class SetupFailure extends SystemError {}
+
+function failureOf({ timedOut, exitCode, output, refused }: Body<'setup'>, { limits }: TaskSpec): string {
+  const how = timedOut
+    ? `was stopped after ${limits.commandSeconds} seconds. Raise limits.commandSeconds, or end a server's line with "&"`
+    : `exited with status ${exitCode}`;
+  const lines = [
+    `"setup" ${how}. The agent was not started.`,
+    output.trim() && indent(inert(output).trimEnd().split('\n').slice(-LAST_LINES).join('\n').slice(-2000), '  '),
+    refused.length > 0 &&
+      `It looked up ${oneLine(refused.join(', '), 300)}, but the sandbox has no network. Install packages in the agent's Dockerfile.`,
+  ];
+  return lines.filter(Boolean).join('\n');
+}
+
+async function runSetup(command: string, { variables, functions }: Profile, context: Context): Promise<void> {
+  const { task, sandbox, shell, watcher, transcript, signal } = context;
+  const refused = new Set<string>();
+  sandbox.helper.onRefusedName = (name) => void (refused.size < MAX_REFUSED && refused.add(name));
+  const began = Date.now();
+  // A shell of its own: its folder, its variables and the output of its servers are not the agent's.
+  const result = await new Shell(sandbox.agent, variables, signal, functions).run(
+    needsStopping(command) ? stoppingAtFailure(command, 'setup') : command,
+    task.limits.commandSeconds,
+  );
+  const ms = Date.now() - began;
+  const changes = await watcher.startAnew();
+  const { isError, ...output } = commandResult(result, transcript.blobs);
+  const setup = { passed: !isError, ...output, ms, changes, refused: [...refused] };
+  transcript.write('setup', setup);
+  if (isError) throw new SetupFailure(failureOf(setup, task));
+  if (changes.length > 0) await shell.run(COMMIT_SETUP, 600);
+}
+
+/** Makes the first scan of the files, runs `setup`, and gives the agent's shell its profile. */
+export async function prepare(context: Context): Promise<Profile> {
+  const { task, sandbox, shell, watcher, progress } = context;
+  let profile = await profileOf(context);
+  await watcher.scan(0, 0);
+  if (task.setup) {
+    progress.phase('running setup');
+    await runSetup(task.setup, profile, context);
+    // It may have installed a toolchain.
+    profile = await profileOf(context);
+  }
+  if ((task.setup || task.entrypoint) && task.verify) await sandbox.keepForCheck?.();
+  if (task.ordinary) await shell.run(`${exporting(profile.variables)}eval ${shellWord(profile.functions)}`, 60);
+  return profile;
+}
