@@ -3,6 +3,7 @@
 
 import type { Buffer } from 'node:buffer';
 import process from 'node:process';
+import { Connections } from './connections.ts';
 import { readFiles, Scanner } from './files.ts';
 import { links, takeLinksDown, untilOpen } from './gate.ts';
 import { answerNames, fetchInside, forward, Relay, type Send } from './network.ts';
@@ -11,6 +12,7 @@ import { clear, copy, list, put } from './volumes.ts';
 
 const send: Send = (message, body) => void process.stdout.write(encodeFrame(message, body));
 const relay = new Relay();
+const connections = new Connections();
 const scanner = new Scanner(WORKSPACE);
 
 async function perform(call: ToHelper & { type: 'call' }, body: Buffer): Promise<{ result: unknown; body?: Buffer }> {
@@ -36,6 +38,14 @@ async function perform(call: ToHelper & { type: 'call' }, body: Buffer): Promise
       return { result: copy(WORKSPACE, call.params.to, call.params.paths) };
     case 'fetch':
       return fetchInside(call.params);
+    case 'connect':
+      return { result: await connections.connect(call.params.port) };
+    case 'receive':
+      return { result: null, body: await connections.receive(call.params.connection) };
+    case 'transmit':
+      return { result: await connections.transmit(call.params.connection, body) };
+    case 'disconnect':
+      return { result: connections.disconnect(call.params.connection) };
     case 'scan':
       return { result: scanner.scan(call.params.skip, call.params.full) };
     case 'read':

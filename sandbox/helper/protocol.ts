@@ -55,6 +55,13 @@ export interface Calls {
     params: { url: string; method: string; headers: Record<string, string>; body?: string };
     result: { status: number; headers: Record<string, string> } | { failure: string };
   };
+  /** A connection to a port of the agent's loopback. It is named by the number that `connect` gives. */
+  connect: { params: { port: number }; result: number };
+  /** The next bytes are the frame's body. There are none at the end. */
+  receive: { params: { connection: number }; result: null };
+  /** Sends the frame's body. An empty one ends the sending. */
+  transmit: { params: { connection: number }; result: null };
+  disconnect: { params: { connection: number }; result: null };
   scan: { params: { skip: string[]; full: boolean }; result: Scan };
   read: { params: { files: { path: string; keep: boolean }[] }; result: Read[] };
 }

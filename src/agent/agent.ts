@@ -29,6 +29,8 @@ export interface RunContext {
   token: string;
   /** Also opens it to the sandbox, where only a holder of the token is served. */
   openGateway(observer: Observer): Gateway;
+  /** An external agent gets no reply with this step's call until this resolves. */
+  hold?(step: number): Promise<void>;
   halt(reason: unknown): void;
   signal: AbortSignal;
 }

@@ -18,7 +18,8 @@ const args = process.argv
   );
 
 /** yargs drops what follows "--", and a dropped --script or --base-url would send a run to the public API. */
-function refuseDroppedFlags(): true {
+function refuseDroppedFlags({ _: [command] }: { _: unknown[] }): true {
+  if (command === 'shell') return true;
   const dropped = args.includes('--') && args.slice(args.indexOf('--') + 1).find((arg) => arg.startsWith('--'));
   if (dropped) throw new InputError(`${dropped} comes after "--", where it would not be used. Take the "--" out.`);
   return true;

@@ -2,14 +2,14 @@ import type { RunContext } from '../agent/agent.ts';
 import type { ReplayHooks } from '../agent/builtin/agent.ts';
 import { redirected } from '../agent/builtin/client/conversation.ts';
 import type { Person } from '../agent/oversight.ts';
-import { Judge } from '../diff/judge.ts';
 import { InputError } from '../lib/errors.ts';
 import type { ModelSource } from '../run/model-source.ts';
 import { findControls } from '../store/controls.ts';
 import type { Design } from '../store/experiment.ts';
 import { type Halt, Unfinished } from '../transcript/ending.ts';
 import { type Recording, readRecording } from '../transcript/recording.ts';
-import { type Run, readRun, type Step } from '../transcript/run.ts';
+import type { Run, Step } from '../transcript/run.ts';
+import { divergence } from './divergence.ts';
 import { readOriginal } from './original.ts';
 import { recordedPerson, recordedSource } from './stand-ins.ts';
 
@@ -24,21 +24,6 @@ export interface ForkBase {
   /** The request at which the fork goes live. */
   turn: number;
   before: Step[];
-}
-
-/** Where the re-executed part differs from the recording. */
-async function divergence({ original, before, noise }: ForkBase, transcript: string): Promise<string | undefined> {
-  const fresh = await readRun(transcript);
-  const judge = new Judge([original, fresh], { noise });
-  const step = before.find((recorded, at) => {
-    const again = fresh.steps[at];
-    return again && recorded.result && judge.effects(original, recorded, fresh, again).length > 0;
-  });
-  const verdict = fresh.verdicts.find(
-    (again, at) => original.verdicts[at] && !judge.sameVerdict(original, original.verdicts[at], fresh, again),
-  );
-  if (verdict && (!step || verdict.afterStep < step.n)) return `the check after step ${verdict.afterStep}`;
-  return step && `step ${step.n}`;
 }
 
 function forkHooks(base: ForkBase, { meter, transcript, model, task }: RunContext, goLive: () => void): ReplayHooks {

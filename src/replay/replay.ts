@@ -1,5 +1,3 @@
-import type { RunContext } from '../agent/agent.ts';
-import type { ReplayHooks } from '../agent/builtin/agent.ts';
 import { type Comparison, compare, partsByFlakiness } from '../diff/compare.ts';
 import type { CompareOptions } from '../diff/judge.ts';
 import { normaliser } from '../diff/noise.ts';
@@ -7,39 +5,11 @@ import type { ModelSource } from '../run/model-source.ts';
 import { executeRun } from '../run/run.ts';
 import type { Session } from '../run/session.ts';
 import { servesAsControl } from '../store/controls.ts';
-import { type Recording, readRecording } from '../transcript/recording.ts';
+import { readRecording } from '../transcript/recording.ts';
 import type { Run } from '../transcript/run.ts';
 import type { SandboxSource } from './original.ts';
 import { planAgain } from './original.ts';
-import { haltAtEnd, recordedEnd } from './recorded-end.ts';
-import { recordedPerson, recordedSource } from './stand-ins.ts';
-
-/** Has the built-in agent send the recorded requests, whatever its own results were, and stop where they stop. */
-function replayHooks(original: Run, recording: Recording, { meter, transcript }: RunContext): ReplayHooks {
-  // The recording's own end stands in for the limits.
-  meter.suspend();
-  const interjections = original.decisions.filter(({ about }) => about === 'fork');
-  const requests = recording.exchanges.filter(({ error }) => !error).map(({ request }) => request);
-  const end = haltAtEnd(original);
-  return {
-    async request() {
-      const next = requests.shift();
-      if (next === undefined) throw end;
-      if (interjections[0]?.step === meter.steps)
-        transcript.write('decision', {
-          about: 'fork',
-          step: meter.steps,
-          choice: 'answer',
-          message: interjections.shift()?.message,
-        });
-      return recording.history.request(next);
-    },
-    beforeStep(n, phase) {
-      const step = original.steps[n - 1];
-      if (phase === 'call' ? !step : !step?.result && !step?.decision) throw end;
-    },
-  };
-}
+import { replaySource } from './stand-ins.ts';
 
 const DEFAULT_CONTROLS = 3;
 
@@ -65,16 +35,7 @@ export async function replay(original: Run, session: Session, options: ReplayOpt
   const plan = await planAgain(original, { ...session, allowApi }, options);
   const noise = [...plan.noise, ...(options.noise ?? [])];
   normaliser([original], noise);
-  const modelSource = (controlOf?: string): ModelSource => ({
-    kind: 'replayed',
-    ...recordedSource(original, recording, noise),
-    parent: { id: original.header.id, relation: 'replay' },
-    controlOf,
-    recordedEnd: recordedEnd(original, recording),
-    hooks: (context) => replayHooks(original, recording, context),
-    person: recordedPerson(original.decisions),
-    attempts: (original.verdictBy && original.verdicts.at(-1)?.attempt) || undefined,
-  });
+  const modelSource = (controlOf?: string): ModelSource => ({ ...replaySource(original, recording, noise), controlOf });
   const { exact, controls: most = DEFAULT_CONTROLS } = options;
   const judged = (run: Run): Comparison => compare(original, run, { exact, noise, measure: most > 0 });
   const first = await executeRun(plan, modelSource(), session);

@@ -1,11 +1,14 @@
 // What a recording plays in place of the model and the person.
 
+import type { RunContext } from '../agent/agent.ts';
+import type { ReplayHooks } from '../agent/builtin/agent.ts';
 import type { Person } from '../agent/oversight.ts';
 import { normaliser } from '../diff/noise.ts';
 import { recordedUpstream } from '../gateway/upstreams/recorded.ts';
 import type { ModelSource } from '../run/model-source.ts';
 import type { Recording } from '../transcript/recording.ts';
 import type { Run } from '../transcript/run.ts';
+import { haltAtEnd, recordedEnd } from './recorded-end.ts';
 
 /** Decides as the person did in the recorded run. `otherwise` is asked what that run did not ask. */
 export function recordedPerson(decisions: Run['decisions'], otherwise?: Person): Person {
@@ -24,3 +27,40 @@ export function recordedSource(original: Run, recording: Recording, noise: strin
       recordedUpstream(recording, normaliser([original, { header: original.header, sandbox }], noise, [Date.now()])),
   };
 }
+
+/** Has the built-in agent send the recorded requests, whatever its own results were, and stop where they stop. */
+function replayHooks(original: Run, recording: Recording, { meter, transcript }: RunContext): ReplayHooks {
+  // The recording's own end stands in for the limits.
+  meter.suspend();
+  const interjections = original.decisions.filter(({ about }) => about === 'fork');
+  const requests = recording.exchanges.filter(({ error }) => !error).map(({ request }) => request);
+  const end = haltAtEnd(original);
+  return {
+    async request() {
+      const next = requests.shift();
+      if (next === undefined) throw end;
+      if (interjections[0]?.step === meter.steps)
+        transcript.write('decision', {
+          about: 'fork',
+          step: meter.steps,
+          choice: 'answer',
+          message: interjections.shift()?.message,
+        });
+      return recording.history.request(next);
+    },
+    beforeStep(n, phase) {
+      const step = original.steps[n - 1];
+      if (phase === 'call' ? !step : !step?.result && !step?.decision) throw end;
+    },
+  };
+}
+
+export const replaySource = (original: Run, recording: Recording, noise: string[]): ModelSource => ({
+  kind: 'replayed',
+  ...recordedSource(original, recording, noise),
+  parent: { id: original.header.id, relation: 'replay' },
+  recordedEnd: recordedEnd(original, recording),
+  hooks: (context) => replayHooks(original, recording, context),
+  person: recordedPerson(original.decisions),
+  attempts: (original.verdictBy && original.verdicts.at(-1)?.attempt) || undefined,
+});

@@ -1,8 +1,6 @@
 // A run's life: record what it starts from, start the sandbox, let the agent work, verify, and remove everything.
 
 import type { Agent } from '../agent/agent.ts';
-import { createCodingAgent, ToolServers } from '../agent/builtin/tool-servers.ts';
-import { ExternalAgent } from '../agent/external/agent.ts';
 import type { Budget } from '../gateway/meter.ts';
 import { Meter } from '../gateway/meter.ts';
 import { allDone, unlessAborted, within } from '../lib/async.ts';
@@ -10,7 +8,6 @@ import { explained, messageOf } from '../lib/errors.ts';
 import { VERSION } from '../lib/version.ts';
 import { ApiFailure } from '../protocols/errors.ts';
 import type { Sandbox } from '../runtime/sandbox.ts';
-import { isBrowserTest } from '../settings/task-spec.ts';
 import { newId } from '../store/store.ts';
 import type { Ending } from '../transcript/ending.ts';
 import { Halt } from '../transcript/ending.ts';
@@ -28,7 +25,7 @@ import type { Plan } from './plan.ts';
 import { openRunContext } from './run-context.ts';
 import { LAST_LOOK_MS, sandboxSpecOf } from './sandbox-spec.ts';
 import type { Session } from './session.ts';
-import { runBrowserTest, work } from './work.ts';
+import { agentFor, checkContextOf, work } from './work.ts';
 
 /** A run's place in an experiment. */
 export interface ExperimentSlot {
@@ -78,15 +75,12 @@ export async function executeRun(
       const given = { sandbox: started, transcript, meter, halt, signal, progress };
       const upstream = source.upstream(started.description);
       const opened = await openRunContext(id, plan, upstream, source.person ?? session.person, given);
-      const hooks = task.command ? undefined : source.hooks?.(opened);
-      context = { ...opened, progress, servers: new ToolServers(opened), hooks, noModel: source.noModel };
+      context = checkContextOf(opened, source, progress);
 
       // It works, and its work is checked.
-      if (task.command) agent = new ExternalAgent(context, source.recordedEnd);
-      else if (!isBrowserTest(task)) agent = await createCodingAgent(context, context.servers, hooks);
-      const attempts = source.attempts ?? task.limits.attempts;
-      ending = await unlessAborted(agent ? work(agent, context, attempts) : runBrowserTest(context), signal);
-      await hooks?.finished?.();
+      agent = await agentFor(context, source);
+      ending = await unlessAborted(work(agent, context, source.attempts), signal);
+      await context.hooks?.finished?.();
     } catch (error) {
       const cause = signal.aborted ? signal.reason : error;
       const bySavedTest =
@@ -120,7 +114,7 @@ export async function executeRun(
   return readRun(transcript.file);
 }
 
-function headerOf(id: string, plan: Plan, { kind, parent }: ModelSource, slot?: ExperimentSlot): Body<'run'> {
+export function headerOf(id: string, plan: Plan, { kind, parent }: ModelSource, slot?: ExperimentSlot): Body<'run'> {
   const { task, origin, environment } = plan;
   const model = { id: plan.model, source: kind };
   return {

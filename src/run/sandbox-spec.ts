@@ -6,7 +6,7 @@ import type { Plan } from './plan.ts';
 /** How long the last scan and the logs may take, after an interrupt and otherwise. */
 export const LAST_LOOK_MS = { interrupted: 5000, otherwise: 300_000 };
 
-const DAY_SECONDS = 24 * 3600;
+export const DAY_SECONDS = 24 * 3600;
 
 /** What a runtime needs to know of a plan. */
 export function sandboxSpecOf(id: string, { task, compose, environment, files }: Plan): SandboxSpec {

@@ -9,6 +9,7 @@ import { runtimeChoice } from '../runtime/choice.ts';
 import { openRuntime } from '../runtime/runtimes.ts';
 import type { Runtime } from '../runtime/sandbox.ts';
 import type { TaskSpec } from '../settings/task-spec.ts';
+import { removeDeadScratch } from '../store/scratch.ts';
 import { Store } from '../store/store.ts';
 import { readSigningKey } from '../transcript/signature.ts';
 
@@ -63,6 +64,7 @@ export async function openSession(options: SessionOptions): Promise<Session> {
   const signingKey = signingKeyFile === undefined ? undefined : readSigningKey(signingKeyFile, 'private');
   const runtime = await openRuntime(where, store);
   try {
+    removeDeadScratch(store);
     const dead = await runtime.collect();
     if (dead.length > 0) progress.say(`removed what ${plural(dead.length, 'killed run')} left behind`);
   } catch (error) {

@@ -1,11 +1,16 @@
 import type { Agent, RunContext } from '../agent/agent.ts';
 import { feedbackOn } from '../agent/builtin/prompt.ts';
+import { createCodingAgent, ToolServers } from '../agent/builtin/tool-servers.ts';
 import { resultText } from '../agent/builtin/tools.ts';
+import { ExternalAgent } from '../agent/external/agent.ts';
 import { patchForReview } from '../report/git-patch.ts';
+import type { RunProgress } from '../report/progress.ts';
+import { isBrowserTest } from '../settings/task-spec.ts';
 import type { Ending } from '../transcript/ending.ts';
 import { precheckOf } from '../transcript/run.ts';
 import { hasCheck, verify } from '../verify/index.ts';
 import type { CheckContext, Verdict } from '../verify/verifier.ts';
+import type { ModelSource } from './model-source.ts';
 
 /** Finds a flaky or passing check before any token is spent. Returns an ending unless it fails steadily. */
 async function precheck(context: CheckContext): Promise<Ending | undefined> {
@@ -37,8 +42,24 @@ async function patchSoFar({ watcher, meter, transcript }: RunContext): Promise<s
   return patchForReview(watcher, transcript.blobs);
 }
 
+export function checkContextOf(opened: RunContext, source: ModelSource, progress: RunProgress): CheckContext {
+  const hooks = opened.task.command ? undefined : source.hooks?.(opened);
+  return { ...opened, progress, servers: new ToolServers(opened), hooks, noModel: source.noModel };
+}
+
+/** A browser test has none: there, the check starts one when it must. */
+export async function agentFor(context: CheckContext, { recordedEnd }: ModelSource): Promise<Agent | undefined> {
+  if (context.task.command) return new ExternalAgent(context, recordedEnd);
+  return isBrowserTest(context.task) ? undefined : createCodingAgent(context, context.servers, context.hooks);
+}
+
 /** The agent works, and its work is checked. A failed check or a person's denial goes back to the agent. */
-export async function work(agent: Agent, context: CheckContext, attempts: number): Promise<Ending> {
+export async function work(
+  agent: Agent | undefined,
+  context: CheckContext,
+  attempts = context.task.limits.attempts,
+): Promise<Ending> {
+  if (!agent) return runBrowserTest(context);
   const { task, meter, oversight, progress } = context;
   const isChecked = hasCheck(task);
   if (isChecked && task.precheck > 0) {
@@ -70,7 +91,7 @@ export async function work(agent: Agent, context: CheckContext, attempts: number
 }
 
 /** A browser test changes nothing, so all of its work is its check. */
-export async function runBrowserTest(context: CheckContext): Promise<Ending> {
+async function runBrowserTest(context: CheckContext): Promise<Ending> {
   const { by, passed, blocked, output } = await verify(context, 1);
   const outcome = passed ? 'passed' : blocked ? 'blocked' : 'failed';
   return { outcome, verdictBy: by, reason: by === 'agent' ? output : undefined };

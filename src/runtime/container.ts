@@ -1,10 +1,21 @@
+export interface TerminalSize {
+  rows: number;
+  columns: number;
+}
+
 export interface ExecOptions {
   env?: Record<string, string>;
+  /** Gives the process a terminal. All its output is then `stdout`. */
+  terminal?: TerminalSize;
   onOutput(chunk: Buffer, stream: 'stdout' | 'stderr'): void;
 }
 
 export interface Process {
   write(input: string | Uint8Array): void;
+  /** The process reads the end of its input. */
+  endInput(): void;
+  /** Of its terminal. */
+  resize(size: TerminalSize): void;
   /** Resolves when the process's output ends. */
   closed: Promise<void>;
   /** Once closed: the exit status, or null when it cannot be known. */

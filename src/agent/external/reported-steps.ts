@@ -94,6 +94,7 @@ export class ReportedSteps implements Observer {
       });
       made.push({ step, thread, id, tool: name, input, hasChild: false });
     }
+    for (const { step } of made) await this.#context.hold?.(step);
     for (const call of made) this.denial ??= await oversight.review(call, false);
     if (this.denial === undefined) this.#open.push(...made);
     // A reply is let through whole or not at all.

@@ -40,7 +40,7 @@ const READ_FILES = `
   [ -n "\${BASH_VERSION-}" ] && [ -r ~/.bashrc ] && ! grep -q '^[^#]*[.]bashrc' "$__login" && . ~/.bashrc
   set +eux
 } >/dev/null 2>&1
-${NEXT_PART}; command -p cat /proc/self/environ
+${NEXT_PART}; cat /proc/self/environ
 ${NEXT_PART}; [ -z "\${BASH_VERSION-}" ] || { shopt -p extglob; declare -f; }
 ${NEXT_PART}`;
 
@@ -50,6 +50,17 @@ function variablesIn(environ: string): Record<string, string> {
     return name && !OF_THE_SHELL.test(name) ? [[name, value]] : [];
   });
   return Object.fromEntries(pairs);
+}
+
+/** The folder and the exported variables that a shell has now. */
+export async function readState(shell: Shell): Promise<{ folder: string; variables: Record<string, string> }> {
+  const { text } = await shell.run(
+    `${NEXT_PART}; pwd; ${NEXT_PART}; cat /proc/self/environ; ${NEXT_PART}`,
+    SECONDS,
+    MAX_BYTES,
+  );
+  const [, folder = '', environ = ''] = text.split(PART);
+  return { folder: folder.slice(0, -1), variables: variablesIn(environ) };
 }
 
 /** Shell code that sets variables. */

@@ -10,7 +10,10 @@ export const gc = command(
   async (flags) => {
     const { openRuntime } = await import('../../runtime/runtimes.ts');
     const { Store } = await import('../../store/store.ts');
-    const removed = await (await openRuntime(flags, new Store(flags.store))).collect();
+    const { removeDeadScratch } = await import('../../store/scratch.ts');
+    const store = new Store(flags.store);
+    removeDeadScratch(store);
+    const removed = await (await openRuntime(flags, store)).collect();
     print(
       flags,
       () => ({ removed }),

@@ -18,6 +18,7 @@ import { ls } from './ls.ts';
 import { push } from './push.ts';
 import { replay } from './replay.ts';
 import { run } from './run.ts';
+import { shell } from './shell.ts';
 import { show } from './show.ts';
 import { view } from './view.ts';
 
@@ -29,6 +30,7 @@ export const COMMANDS: Command[] = [
   ls,
   replay,
   fork,
+  shell,
   diff,
   audit,
   apply,

@@ -29,11 +29,11 @@ export function demultiplexer(onOutput: ExecOptions['onOutput']): (chunk: Buffer
   };
 }
 
-function follow(socket: Duplex, { onOutput }: ExecOptions): Pick<Process, 'write' | 'closed'> {
+function follow(socket: Duplex, { onOutput, terminal }: ExecOptions): Pick<Process, 'write' | 'closed'> {
   const closed = new Promise<void>((resolve) => {
     for (const event of ['end', 'close', 'error']) socket.on(event, () => resolve());
   }).then(() => void socket.destroy());
-  socket.on('data', demultiplexer(onOutput));
+  socket.on('data', terminal ? (chunk) => onOutput(chunk, 'stdout') : demultiplexer(onOutput));
   return { write: (input) => void (socket.writable && socket.write(input)), closed };
 }
 
@@ -51,10 +51,19 @@ export function executor(container: Docker.Container): Container {
   return {
     async exec(Cmd, options) {
       const Env = Object.entries(options.env ?? {}).map(([name, value]) => `${name}=${value}`);
+      const Tty = options.terminal !== undefined;
       const exec = await promptly(
-        container.exec({ Cmd, Env, WorkingDir: WORKSPACE, AttachStdin: true, AttachStdout: true, AttachStderr: true }),
+        container.exec({
+          Cmd,
+          Env,
+          Tty,
+          WorkingDir: WORKSPACE,
+          AttachStdin: true,
+          AttachStdout: true,
+          AttachStderr: true,
+        }),
       );
-      const socket = await promptly(exec.start({ hijack: true, stdin: true }));
+      const socket = await promptly(exec.start({ hijack: true, stdin: true, Tty }));
       const status = async (): Promise<number | null> => {
         // The engine may note the exit a moment after it closes the stream.
         for (let wait = 10; wait < 2000; wait *= 2) {
@@ -64,7 +73,10 @@ export function executor(container: Docker.Container): Container {
         }
         return null;
       };
-      return { ...follow(socket, options), status };
+      // A process that has just ended has no terminal to resize.
+      const resize: Process['resize'] = ({ rows: h, columns: w }) => void exec.resize({ h, w }).catch(() => {});
+      if (options.terminal) resize(options.terminal);
+      return { ...follow(socket, options), status, resize, endInput: () => void socket.end() };
     },
   };
 }

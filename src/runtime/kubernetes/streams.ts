@@ -30,7 +30,7 @@ export class Streams {
     this.#pod = pod;
   }
 
-  async open(container: string, command: string[], { onOutput }: ExecOptions): Promise<Stream> {
+  async open(container: string, command: string[], { onOutput, terminal }: ExecOptions): Promise<Stream> {
     const sink = (name: 'stdout' | 'stderr'): Writable =>
       new Writable({
         write(chunk, _encoding, done) {
@@ -38,6 +38,8 @@ export class Streams {
           done();
         },
       }).on('error', () => {});
+    // The client follows the size of a stdout that has one.
+    const stdout = Object.assign(sink('stdout'), terminal);
     const stdin = new PassThrough();
     const ended = Promise.withResolvers<number | null>();
     const { exec, namespace } = this.#cluster;
@@ -46,10 +48,10 @@ export class Streams {
       this.#pod,
       container,
       command,
-      sink('stdout'),
-      sink('stderr'),
+      stdout,
+      terminal ? null : sink('stderr'),
       stdin,
-      false,
+      terminal !== undefined,
       (status) => ended.resolve(exitStatusIn(status)),
     );
     const socket = await within(OPEN_MS, opening, () => Promise.reject(new Error('no answer in time'))).catch(
@@ -67,6 +69,8 @@ export class Streams {
         for (let at = 0; at < bytes.length && socket.readyState === socket.OPEN; at += FRAME_BYTES)
           stdin.write(bytes.subarray(at, at + FRAME_BYTES));
       },
+      endInput: () => void stdin.end(),
+      resize: (size) => void Object.assign(stdout, size).emit('resize'),
       closed: ended.promise.then(() => {
         clearInterval(pinging);
         this.#open.delete(stream);

@@ -1,0 +1,73 @@
+// The state before a step of a run, or at its end, made again by executing the steps before it.
+
+import type { RunContext } from '../agent/agent.ts';
+import type { ReplayHooks } from '../agent/builtin/agent.ts';
+import { unlessAborted } from '../lib/async.ts';
+import { InputError, messageOf, SystemError } from '../lib/errors.ts';
+import { plural } from '../lib/text.ts';
+import type { RunProgress } from '../report/progress.ts';
+import type { ModelSource } from '../run/model-source.ts';
+import { agentFor, checkContextOf, work } from '../run/work.ts';
+import { Halt } from '../transcript/ending.ts';
+import type { Run } from '../transcript/run.ts';
+import { divergence } from './divergence.ts';
+
+export interface Moment {
+  original: Run;
+  /** The step before which to stop. Absent for the end of the run. */
+  at?: number;
+  source: ModelSource;
+  noise: string[];
+}
+
+export function requireStep({ steps, header }: Run, at: number | undefined): void {
+  if (at === undefined || at <= steps.length + 1) {
+    // An external agent gets all the calls of a reply at once.
+    const first = steps.find(({ turn }) => at && turn === steps[at - 1]?.turn);
+    if (!header.task.command || !first || first.n === at) return;
+    throw new InputError(
+      `The agent made steps ${first.n} and ${at} at once, so there is no state between them. Use --at ${first.n}, or a later step.`,
+    );
+  }
+  throw new InputError(
+    `The run has ${plural(steps.length, 'step')}. Leave --at out for its end, or give 1 to ${steps.length + 1}.`,
+  );
+}
+
+/** Leaves the agent waiting at the moment, so that its shell and its servers stay as they are. */
+export async function rebuild(
+  opened: RunContext,
+  { original, at, source, noise }: Moment,
+  progress: RunProgress,
+): Promise<void> {
+  const reached = Promise.withResolvers<void>();
+  const arrived = new Halt('interrupted', 'The state is rebuilt.');
+  const hold = async (step: number): Promise<void> => {
+    if (step !== at) return;
+    reached.resolve();
+    await new Promise(() => {});
+  };
+  const context = checkContextOf({ ...opened, hold }, source, progress);
+  const { hooks } = context;
+  const beforeStep: ReplayHooks['beforeStep'] = (step, phase) => {
+    if (step === at) throw arrived;
+    hooks?.beforeStep?.(step, phase);
+  };
+  context.hooks = hooks && { ...hooks, beforeStep };
+
+  const working = agentFor(context, source).then((agent) => work(agent, context, source.attempts));
+  const failure = await unlessAborted(Promise.race([working, reached.promise]), context.signal).then(
+    () => undefined,
+    (error) => error,
+  );
+  const before = original.steps.slice(0, at && at - 1);
+  if (context.meter.steps < before.length)
+    throw new SystemError(
+      `The state could not be rebuilt past step ${context.meter.steps}. ${failure ? `${messageOf(failure)} ` : ''}"belljar replay" shows where the run differs now.`,
+    );
+  if (failure && !(failure instanceof Halt) && original.outcome !== 'error')
+    progress.note(`this state may not be the recorded one: ${messageOf(failure)}`);
+  const where = await divergence({ original, before, noise }, context.transcript.file);
+  if (where)
+    progress.note(`this state may not be the recorded one: ${where} gave another result. "belljar replay" shows how`);
+}
