@@ -1,5 +1,6 @@
 // Connects this process's stdio to a command in the sandbox.
 
+import { spawnSync } from 'node:child_process';
 import process from 'node:process';
 import { SystemError } from '../lib/errors.ts';
 import type { Place } from '../replay/visit.ts';
@@ -42,6 +43,8 @@ export async function attach(
   };
   if (terminal) {
     stdin.setRawMode(true);
+    // Raw mode still adds a carriage return to each line feed, which shifts an editor's lines. Leaving it undoes this too.
+    spawnSync('stty', ['-opost'], { stdio: ['inherit', 'ignore', 'ignore'], env: { PATH: process.env.PATH } });
     stdout.on('resize', resize);
   }
   signal.addEventListener('abort', restore);

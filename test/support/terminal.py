@@ -4,10 +4,11 @@ STEPS is a JSON list of {"wait": pattern}, {"type": text} and {"resize": [rows, 
 Prints {"status", "output", "restored"}, the last being whether the terminal's modes are as they were.
 """
 
-import fcntl, json, os, pty, re, select, struct, subprocess, sys, termios
+import fcntl, json, os, pty, re, select, struct, subprocess, sys, termios, time
 
 outer, inner = pty.openpty()
 output = b""
+deadline = time.monotonic() + int(os.environ.get("PATIENCE", 400))
 
 
 def resize(rows, columns):
@@ -20,6 +21,9 @@ def read():
     if select.select([outer], [], [], 0.1)[0]:
         output += os.read(outer, 65536)
         return True
+    if time.monotonic() > deadline:
+        child.terminate()
+        sys.exit(f"Gave up waiting, after: {output!r}")
     return child.poll() is None
 
 

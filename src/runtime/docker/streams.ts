@@ -73,8 +73,11 @@ export function executor(container: Docker.Container): Container {
         }
         return null;
       };
-      // A process that has just ended has no terminal to resize.
-      const resize: Process['resize'] = ({ rows: h, columns: w }) => void exec.resize({ h, w }).catch(() => {});
+      // One at a time, so that the last size stays. A process that has just ended has no terminal to resize.
+      let resizing: Promise<unknown> = Promise.resolve();
+      const resize: Process['resize'] = ({ rows: h, columns: w }) => {
+        resizing = resizing.then(() => exec.resize({ h, w })).catch(() => {});
+      };
       if (options.terminal) resize(options.terminal);
       return { ...follow(socket, options), status, resize, endInput: () => void socket.end() };
     },

@@ -172,16 +172,3 @@ test.concurrent("--publish opens the app's ports on the loopback alone, says so,
   expect((await open.done).status).toBe(130);
   expect([await sandboxOf(project, id), scratchOf(project), await page('127.0.0.1')]).toEqual(['', [], 'refused']);
 });
-
-test.concurrent('what a killed shell leaves, gc removes', async () => {
-  const project = Project.with();
-  const open = project.start(['shell', 'task.md', '--', 'echo in; sleep 999']);
-  await until(() => open.output.stdout.includes('in') || open.child.exitCode !== null);
-  const [id] = scratchOf(project);
-  await project.belljar(['gc']);
-  expect(scratchOf(project)).toEqual([id]);
-  open.child.kill('SIGKILL');
-  await open.done;
-  await project.belljar(['gc']);
-  expect([await sandboxOf(project, id), scratchOf(project)]).toEqual(['', []]);
-});

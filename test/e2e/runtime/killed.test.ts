@@ -1,6 +1,7 @@
 // What "kill -9" leaves. On engines of their own, since any other test's run would clean up first.
 
 import { describe, expect, test } from 'bun:test';
+import { readdirSync } from 'node:fs';
 import { BUSYBOX, expectEnded, Project, until, webService } from '../../support/belljar.ts';
 import { canStartEngine, privateEngine } from '../../support/engine.ts';
 
@@ -28,6 +29,28 @@ describe.skipIf(!canStartEngine)('as root', () => {
     expect(await live.leftovers()).toHaveLength(5);
     survivor.child.kill('SIGINT');
     await expectEnded(live, survivor, 130, 'interrupted', /SIGINT/);
+  });
+
+  test("gc removes what a killed shell left, with the check's image, but not an image that a user made of it", async () => {
+    await using engine = await privateEngine();
+    const project = Project.with({ setup: 'touch /made', verify: 'true', options: { env: engine.env } });
+    const open = project.start(['shell', 'task.md', '--', 'echo in; sleep 999']);
+    await until(() => open.output.stdout.includes('in') || open.child.exitCode !== null);
+    const agent = await project.docker('ps', '-q', '--filter', 'label=com.docker.compose.service=agent');
+    await project.docker('commit', agent, 'mine');
+    const left = async () => [
+      readdirSync(project.path('.belljar/scratch')).length,
+      (await project.docker('ps', '-aq')) !== '',
+      (await project.docker('images', '--filter', 'label=belljar.run', '--format', '{{.Repository}}'))
+        .split('\n')
+        .sort(),
+    ];
+    await project.belljar(['gc']);
+    expect(await left()).toEqual([1, true, ['belljar-check', 'mine']]);
+    open.child.kill('SIGKILL');
+    await open.done;
+    await project.belljar(['gc']);
+    expect(await left()).toEqual([0, false, ['mine']]);
   });
 
   test('after a kill in each phase of a run, all transcripts open and gc leaves nothing', async () => {
