@@ -8,6 +8,7 @@ import type { Body } from '../../transcript/events.ts';
 import { BoundedOutput, type Captured } from '../shell/output.ts';
 import { type CommandResult, OUTPUT_BYTES, type Shell } from '../shell/shell.ts';
 import type { ToolDescription } from './client/conversation.ts';
+import { replaceExactly, replaceKeepingLineEnds } from './replace-text.ts';
 
 export type ToolResult = Omit<Body<'result'>, 'step'>;
 
@@ -16,6 +17,8 @@ export interface ToolContext {
   /** A second shell for the file tools, which the agent's variables and background jobs cannot disturb. */
   files: Shell;
   commandSeconds: number;
+  /** In an old recording, `edit_file` takes line ends literally. */
+  keepsLineEnds: boolean;
   blobs: Blobs;
   /** Returns a person's answer, or ends the run. */
   ask(question: string): Promise<string>;
@@ -161,10 +164,11 @@ export const TOOLS: Tool[] = [
     { name: 'edit_file', description: 'Replace text that occurs exactly once in a file.', readOnly: false },
     { path, old_text: text.min(1), new_text: text },
     async ({ path, old_text, new_text }, context) => {
-      const parts = (await readWhole(path, context)).split(old_text);
-      if (parts.length !== 2)
-        throw new ToolInputError(`old_text occurs ${parts.length - 1} times in ${path}, and must occur once.`);
-      await write(path, parts.join(new_text), context);
+      const replace = context.keepsLineEnds ? replaceKeepingLineEnds : replaceExactly;
+      const { occurrences, content } = replace(await readWhole(path, context), old_text, new_text);
+      if (content === undefined)
+        throw new ToolInputError(`old_text occurs ${occurrences} times in ${path}, and must occur once.`);
+      await write(path, content, context);
       return `Edited ${path}.`;
     },
   ),
