@@ -1,4 +1,5 @@
 import { isUtf8 } from 'node:buffer';
+import { gitFolderOf } from '../lib/git-folder.ts';
 import type { Body, FileChange, FileState } from '../transcript/events.ts';
 import type { Run } from '../transcript/run.ts';
 
@@ -16,14 +17,14 @@ export function netChanges(changes: FileChange[]): FileChange[] {
     .sort((a, b) => (a.path < b.path ? -1 : 1));
 }
 
-/** The run's final patch: its net changes outside what git ignores and what is protected. */
+/** The run's final patch: its net changes outside what git ignores, what is protected, and any `.git`. */
 export function patchOf(run: { changes: Body<'files'>[] }): FileChange[] {
   // What only the services wrote, while they started, is not the agent's work.
   const touched = new Set(
     run.changes.flatMap(({ to, final, changes }) => (to > 0 || final ? changes.map(({ path }) => path) : [])),
   );
   return netChanges(run.changes.flatMap(({ changes }) => changes)).filter(
-    (change) => touched.has(change.path) && !change.ignored && !change.protected,
+    (change) => touched.has(change.path) && !change.ignored && !change.protected && !gitFolderOf(change.path),
   );
 }
 
@@ -38,9 +39,13 @@ export function textOfFile(state: FileState | null, run: Pick<Run, 'blobs'>): st
 const CACHES =
   /(^|\/)(__pycache__|\.pytest_cache|\.cache|node_modules\/\.\w+|coverage|test-results|playwright-report)\/|\.(pyc|log)$/;
 
-/** Changes that the patch does not hold, although the work may depend on them. */
+/** Changes that the patch does not hold, although the work may depend on them. A `.git` counts as one. */
 export function leftOutOf(run: { changes: Body<'files'>[] }): FileChange[] {
-  return netChanges(run.changes.flatMap(({ to, final, changes }) => (to > 0 || final ? changes : []))).filter(
-    (change) => (change.ignored || change.protected) && !CACHES.test(change.path),
-  );
+  const leftOut = netChanges(run.changes.flatMap(({ to, final, changes }) => (to > 0 || final ? changes : [])))
+    .map((change): FileChange => {
+      const path = gitFolderOf(change.path);
+      return path ? { path, change: 'added', before: null, after: null, ignored: true } : change;
+    })
+    .filter((change) => (change.ignored || change.protected) && !CACHES.test(change.path));
+  return [...new Map(leftOut.map((change) => [change.path, change])).values()];
 }

@@ -5,6 +5,7 @@ import { structuredPatch } from 'diff';
 import { textToName } from '../../sandbox/helper/protocol.ts';
 import { leftOutOf, patchOf } from '../diff/patch.ts';
 import { InputError } from '../lib/errors.ts';
+import { gitFolderOf } from '../lib/git-folder.ts';
 import { abridged, inert, isInert } from '../lib/text.ts';
 import type { Blobs } from '../transcript/blobs.ts';
 import type { Body, FileChange, FileState } from '../transcript/events.ts';
@@ -85,9 +86,10 @@ function filePatch(path: string, before: FileState | null, after: FileState | nu
     : lines.concat(`--- ${before ? nameA : '/dev/null'}`, `+++ ${after ? nameB : '/dev/null'}`, text);
 }
 
-/** A patch for `git apply`, at the root of the repository in which the workspace lies at `prefix`. */
+/** A patch for `git apply`, at the root of the repository in which the workspace lies at `prefix`. Git refuses one that names a `.git`. */
 export function gitPatch(changes: FileChange[], blobs: Blobs, prefix: string): string {
   return changes
+    .filter(({ path }) => !gitFolderOf(path))
     .map(({ path, before, after }) => `${filePatch(prefix + path, before, after, blobs).join('\n')}\n`)
     .join('');
 }

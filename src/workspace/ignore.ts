@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
+import { gitFolderOf } from '../lib/git-folder.ts';
 import { portable, repositoryRoot, upward } from '../lib/paths.ts';
 import { loadedAround } from '../store/loaded-bundles.ts';
 import type { IgnoreRules } from '../transcript/events.ts';
@@ -10,9 +11,10 @@ import { patternsIn, type Repository, readRepository } from './git.ts';
 /** Python writes these on every import, with times inside, whether or not a project ignores them. */
 const ALWAYS = '__pycache__/\n.pytest_cache/\n';
 
-// Two facts about a repository are recorded as patterns, which a reader that knows nothing of them can still apply.
+// Three facts about a repository are recorded as patterns, which a reader that knows nothing of them can still apply.
 const INNER_REPOSITORY = '# Another repository starts here.\n!*\n';
 const ANY_CASE = '# core.ignoreCase\n';
+const GIT_FOLDERS = '# No pattern makes an exception to this.\n.git\n';
 
 /**
  * What git ignores in a workspace. The rules are those at the start of the run,
@@ -28,6 +30,8 @@ export class Ignored {
   readonly #fromWorkspace = new Set<IgnoreRules['ignore'][number]>();
   readonly #tracked = new Set<string>();
   #ignoresCase = false;
+  /** An old recording has a `.git` in a subfolder among its steps' changes, and so must its replay. */
+  #ignoresGitFolders = false;
 
   constructor({ prefix, ignore: layers, tracked }: IgnoreRules) {
     this.#rules = { prefix, ignore: [], tracked: [...tracked] };
@@ -40,7 +44,11 @@ export class Ignored {
     const root = repositoryRoot(workspace);
     if (!root) {
       const loaded = loadedAround(workspace);
-      const none = { prefix: '', ignore: [{ folder: '', patterns: ALWAYS }], tracked: [] };
+      const none = {
+        prefix: '',
+        ignore: [GIT_FOLDERS, ALWAYS].map((patterns) => ({ folder: '', patterns })),
+        tracked: [],
+      };
       return new Ignored(loaded?.workspaces[portable(loaded.root, workspace)] ?? none);
     }
     const prefix = root === workspace ? '' : `${portable(root, workspace)}/`;
@@ -48,7 +56,7 @@ export class Ignored {
     const { excludes, ignoresCase } = await ignored.#ask(root, workspace, '');
     const outer = upward(workspace).slice(1).reverse();
     const sources = [
-      ...[ignoresCase ? ANY_CASE : '', ALWAYS, ...excludes].map((patterns) => ({ folder: '', patterns })),
+      ...[ignoresCase ? ANY_CASE : '', GIT_FOLDERS, ALWAYS, ...excludes].map((patterns) => ({ folder: '', patterns })),
       ...outer.map((folder) => ({
         folder: folder === root ? '' : `${portable(root, folder)}/`,
         patterns: patternsIn(join(folder, '.gitignore')),
@@ -89,6 +97,7 @@ export class Ignored {
   }
 
   has(path: string, isFolder = false): boolean {
+    if (this.#ignoresGitFolders && gitFolderOf(path)) return true;
     return !this.#tracked.has(path) && this.#matches(path, isFolder);
   }
 
@@ -130,6 +139,7 @@ export class Ignored {
   #add(folder: string, patterns: string): IgnoreRules['ignore'][number] {
     if (patterns === INNER_REPOSITORY) this.#inner.add(folder);
     if (patterns === ANY_CASE) this.#ignoresCase = true;
+    if (patterns === GIT_FOLDERS) this.#ignoresGitFolders = true;
     const layer = this.#layers.get(folder) ?? ignore({ ignoreCase: this.#ignoresCase, allowRelativePaths: true });
     this.#layers.set(folder, layer.add(patterns));
     const added = { folder, patterns };
