@@ -6,6 +6,10 @@ import { isReserved } from '../lib/paths.ts';
 import type { Blobs } from '../transcript/blobs.ts';
 import type { FileChange } from '../transcript/events.ts';
 import { ancestors, staysInside } from '../transcript/tree.ts';
+import { merge } from './merge.ts';
+
+const CHANGED = 'it has changed since the run';
+const MAX_MERGED_BYTES = 16 * 2 ** 20;
 
 function lstat(path: string): fs.Stats | undefined {
   try {
@@ -16,6 +20,7 @@ function lstat(path: string): fs.Stats | undefined {
   }
 }
 
+/** Why the change cannot be made just as it was recorded, if it cannot. */
 function obstacle(
   { path, before, after }: FileChange,
   root: string,
@@ -29,7 +34,7 @@ function obstacle(
   for (const above of ancestors(path)) {
     if (after && patch.get(above)?.after) return `it would be written through ${above}, which is not a folder`;
     // A file or link that the patch replaces with a folder has nothing under it yet.
-    if (patch.get(above)?.before) return before ? 'it has changed since the run' : undefined;
+    if (patch.get(above)?.before) return before ? 'it is in a folder that the patch replaces' : undefined;
     if (lstat(join(root, above))?.isDirectory() === false)
       return `it would be written through ${above}, which is not a folder`;
   }
@@ -45,32 +50,50 @@ function obstacle(
   const read = (): Buffer | string =>
     stat?.isSymbolicLink() ? fs.readlinkSync(join(root, path)) : fs.readFileSync(join(root, path));
   const isSameKind = before.mode === 'link' ? stat?.isSymbolicLink() : stat?.isFile();
-  return isSameKind && sha256(read()) === before.digest ? undefined : 'it has changed since the run';
+  return isSameKind && sha256(read()) === before.digest ? undefined : CHANGED;
 }
 
-/** Throws unless every change can be made, just as it was recorded. */
-export function requireApplicable(changes: FileChange[], root: string): void {
+/** For a file that the user has changed too: its content with both changes, or why there is none. */
+function merged({ path, before, after }: FileChange, root: string, blobs: Blobs): Buffer | string {
+  const stat = lstat(join(root, path));
+  if (!stat?.isFile() || !before || before.mode === 'link' || after?.mode === 'link') return CHANGED;
+  if (!after) return `${CHANGED}, which deletes it`;
+  if (before.omitted || Math.max(stat.size, before.size, after.size) > MAX_MERGED_BYTES)
+    return `${CHANGED}, and is too large to merge`;
+  const yours = fs.readFileSync(join(root, path));
+  if (before.digest === after.digest) return yours;
+  const result = merge({ base: blobs.read(before.digest), yours, theirs: blobs.read(after.digest) });
+  return 'content' in result ? result.content : `${CHANGED}, and ${result.conflict}`;
+}
+
+/** Throws unless every change can be made. Returns the new content of the files that need a merge, by path. */
+export function requireApplicable(changes: FileChange[], root: string, blobs: Blobs): Map<string, Buffer> {
   const patch = new Map(changes.map((change) => [change.path, change]));
-  const obstacles = changes.flatMap(
-    (change) => obstacle(change, root, patch)?.replace(/^/, () => `  ${change.path}: `) ?? [],
-  );
-  if (obstacles.length === 0) return;
-  throw new InputError(
-    [
-      `Nothing was applied to ${root}:`,
-      ...obstacles.slice(0, 20),
-      'To merge by hand, take "belljar show RUN --patch".',
-    ].join('\n'),
-  );
+  const merges = new Map<string, Buffer>();
+  const obstacles: string[] = [];
+  for (const change of changes) {
+    const found = obstacle(change, root, patch);
+    const result = found === CHANGED ? merged(change, root, blobs) : found;
+    if (typeof result === 'string') obstacles.push(`  ${change.path}: ${result}`);
+    else if (result) merges.set(change.path, result);
+  }
+  const refusal = (lines: string[], ...wayOut: string[]): InputError =>
+    new InputError([`Nothing was applied to ${root}:`, ...lines.slice(0, 20), ...wayOut].join('\n'));
+  if (obstacles.length > 0) throw refusal(obstacles, 'To merge by hand, take "belljar show RUN --patch".');
+  const isMade = ({ path, before, after }: FileChange): boolean =>
+    before?.mode === after?.mode && merges.get(path)?.equals(fs.readFileSync(join(root, path))) === true;
+  if (changes.length > 0 && changes.every(isMade))
+    throw refusal(changes.map(({ path }) => `  ${path}: ${CHANGED}, and has the run's changes already`));
+  return merges;
 }
 
-function stage({ path, before, after }: FileChange, root: string, blobs: Blobs, staged: string): void {
+function stage({ path, before, after }: FileChange, root: string, content: Buffer, staged: string): void {
   if (!after) return;
   if (after.mode === 'link') {
-    fs.symlinkSync(blobs.read(after.digest).toString(), staged);
+    fs.symlinkSync(content.toString(), staged);
     return;
   }
-  fs.writeFileSync(staged, blobs.read(after.digest), { mode: after.mode === 'executable' ? 0o777 : 0o666 });
+  fs.writeFileSync(staged, content, { mode: after.mode === 'executable' ? 0o777 : 0o666 });
   if (!before || before.mode === 'link') return;
   const { mode } = fs.statSync(join(root, path));
   fs.chmodSync(
@@ -79,9 +102,12 @@ function stage({ path, before, after }: FileChange, root: string, blobs: Blobs, 
   );
 }
 
-/** Makes the changes, all or none: new content is written aside first, and then only renames follow, which can be undone. */
-export function applyChanges(changes: FileChange[], root: string, blobs: Blobs): void {
-  requireApplicable(changes, root);
+/**
+ * Makes the changes, all or none: new content is written aside first, and then only renames follow, which can be undone.
+ * Returns the paths that were merged.
+ */
+export function applyChanges(changes: FileChange[], root: string, blobs: Blobs): string[] {
+  const merges = requireApplicable(changes, root, blobs);
   const aside = fs.mkdtempSync(join(root, '.belljar-apply-'));
   const undo: (() => void)[] = [];
   const move = (from: string, to: string): void => {
@@ -89,7 +115,9 @@ export function applyChanges(changes: FileChange[], root: string, blobs: Blobs):
     undo.push(() => fs.renameSync(to, from));
   };
   try {
-    for (const [at, change] of changes.entries()) stage(change, root, blobs, join(aside, `new-${at}`));
+    for (const [at, change] of changes.entries())
+      if (change.after)
+        stage(change, root, merges.get(change.path) ?? blobs.read(change.after.digest), join(aside, `new-${at}`));
     for (const [at, { path, before }] of changes.entries())
       if (before) move(join(root, path), join(aside, `old-${at}`));
     for (const [at, { path, after }] of changes.entries()) {
@@ -112,6 +140,7 @@ export function applyChanges(changes: FileChange[], root: string, blobs: Blobs):
   }
   fs.rmSync(aside, { recursive: true });
   for (const { path, after } of changes) if (!after) removeIfEmpty(dirname(join(root, path)), root);
+  return [...merges.keys()];
 }
 
 function removeIfEmpty(folder: string, root: string): void {

@@ -34,21 +34,29 @@ export const apply = command(
     if (!folder || !statSync(folder, { throwIfNoEntry: false })?.isDirectory())
       throw new InputError('The workspace of this run is not here. Name its folder with --workspace.');
     const [workspace, changes] = [resolve(folder), patchOf(run)];
-    requireApplicable(changes, workspace);
+    const toMerge = [...requireApplicable(changes, workspace, run.blobs).keys()];
 
     if (hasTerminal() && !flags.yes) await discardTypedAhead();
     const shown = flags.json ? process.stderr : process.stdout;
     shown.write(`${reviewText(run, styleFor(shown))}\n\n${auditSummary(audit(run, undefined), styleFor(shown))}\n\n`);
+    if (toMerge.length > 0)
+      shown.write(
+        `These have changed since the run, and get both your changes and the run's. No check has seen that result.\n${toMerge.map((path) => `  ${oneLine(path, 300)}\n`).join('')}\n`,
+      );
     const mustAsk = !flags.yes && changes.length > 0;
     if (mustAsk && !hasTerminal())
       throw new InputError('There is no terminal to confirm on, so nothing was applied. Use --yes.');
     const applied = !mustAsk || /^y(es)?$/i.test((await prompt(`Apply this to ${oneLine(workspace)}? [y/N] `)) ?? '');
-    if (applied) applyChanges(changes, workspace, run.blobs);
+    const merged = applied ? applyChanges(changes, workspace, run.blobs) : [];
     const files = changes.map(({ path, change }) => ({ path, change }));
+    const byMerge = merged.length > 0 ? `, ${merged.length} by a merge` : '';
     print(
       flags,
-      () => ({ applied, workspace, files }),
-      () => (applied ? `Changed ${plural(files.length, 'file')} in ${oneLine(workspace)}.` : 'Nothing was applied.'),
+      () => ({ applied, workspace, files, merged }),
+      () =>
+        applied
+          ? `Changed ${plural(files.length, 'file')} in ${oneLine(workspace)}${byMerge}.`
+          : 'Nothing was applied.',
     );
     return applied ? EXIT.yes : EXIT.no;
   },
