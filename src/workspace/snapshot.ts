@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
 import { basename, join } from 'node:path';
+import process from 'node:process';
 import { apiKeysInEnvFile, isEnvFileName } from '../compose/env-file.ts';
 import { BelljarError, codeOf, InputError } from '../lib/errors.ts';
 import { sha256 } from '../lib/hash.ts';
@@ -11,6 +12,7 @@ import { STORE } from '../store/store.ts';
 import type { Blobs } from '../transcript/blobs.ts';
 import type { FileState } from '../transcript/events.ts';
 import type { Tree } from '../transcript/tree.ts';
+import { IndexedExecutables } from './executable-bits.ts';
 import { type Listing, MAX_FILES, tooManyFiles, unreadable } from './listing.ts';
 
 const MAX_FILE_BYTES = 4 * 2 ** 30;
@@ -29,12 +31,21 @@ export class Snapshotter {
   readonly #apiKeys: ApiKeys;
   readonly #secretFiles: Set<string>;
   readonly #store: string;
+  /** Files on Windows have no executable bit. */
+  readonly #indexed: IndexedExecutables | undefined;
 
-  constructor(blobs: Blobs, apiKeys: ApiKeys, secretFiles: string[], store: string) {
+  constructor(
+    blobs: Blobs,
+    apiKeys: ApiKeys,
+    secretFiles: string[],
+    store: string,
+    platform: string = process.platform,
+  ) {
     this.#blobs = blobs;
     this.#apiKeys = apiKeys;
     this.#secretFiles = new Set(secretFiles.map(realPath));
     this.#store = realPath(store);
+    this.#indexed = platform === 'win32' ? new IndexedExecutables() : undefined;
   }
 
   /** The paths of a listing. */
@@ -68,7 +79,8 @@ export class Snapshotter {
   }
 
   file(path: string, stat: fs.Stats = fs.statSync(path)): FileState {
-    const mode = stat.isSymbolicLink() ? 'link' : stat.mode & 0o100 ? 'executable' : 'file';
+    const isExecutable = this.#indexed ? this.#indexed.has(path) : stat.mode & 0o100;
+    const mode = stat.isSymbolicLink() ? 'link' : isExecutable ? 'executable' : 'file';
     if (stat.size > MAX_FILE_BYTES)
       throw new InputError(`${path} is over the limit of 4 GiB for one file. Put it into an image.`);
     if (stat.size > IN_MEMORY_BYTES) return { mode, ...this.#large(path) };
