@@ -1,0 +1,65 @@
+import { expect, test } from 'bun:test';
+import { chmodSync } from 'node:fs';
+import { join } from 'node:path';
+import { isBare } from '../../../src/settings/bare.ts';
+import { loadTask } from '../../../src/task/loaders/index.ts';
+import { surveyWorkspace } from '../../../src/task/workspace.ts';
+import { must } from '../../support/belljar.ts';
+import { folder } from '../../support/files.ts';
+
+const load = (yaml, files = {}, flags = {}) =>
+  loadTask(join(folder({ 'task.md': `---\n${yaml}\n---\nWork.\n`, ...files }), 'task.md'), flags);
+
+test('with no key, the command is the one that old recordings have, and they count as bare', () => {
+  const { spec } = load('agent: claude-code');
+  expect(spec.command).toBe(
+    'printf %s "$BELLJAR_GOAL" | claude --bare --print --model "$BELLJAR_MODEL" --dangerously-skip-permissions --disallowedTools WebSearch,WebFetch --output-format stream-json --verbose',
+  );
+  expect([spec, { ...spec, bare: undefined }, load('command: claude').spec].map(isBare)).toEqual([
+    true,
+    true,
+    undefined,
+  ]);
+});
+
+test('a shell passes each argument on as it was typed', async () => {
+  const { spec } = load(`agent: claude-code\nargs: [--n, 1.10, 007, true, "", "it's $HOME; \`id\` *", "a\\nb"]`);
+  const bin = folder({ claude: '#!/bin/sh\nprintf "<%s>" "$@"' });
+  chmodSync(join(bin, 'claude'), 0o755);
+  expect(await must(['sh', '-c', spec.command], { env: { PATH: `${bin}:${process.env.PATH}` } })).toEndWith(
+    "<--verbose><--n><1.10><007><true><><it's $HOME; `id` *><a\nb>",
+  );
+});
+
+test.each([
+  ['args: [-x]', '"args" is for a preset agent, and this task has the built-in one'],
+  ['command: run\nargs: [-x]', 'Write the arguments into that command'],
+  ['bare: false', '"bare" is for a preset agent'],
+  ['agent: claude-code\nargs: --effort high', 'expected a list'],
+  ['agent: claude-code\nargs: ["a\\0"]', 'NUL'],
+  ['agent: claude-code\nbare: false\nargs: [--bare]', 'set the key "bare"'],
+  ['agent: claude-code\nargs: [--model=x]', 'set the key "model"'],
+])('%j is refused', (yaml, message) => {
+  expect(() => load(yaml)).toThrow(message);
+});
+
+test("a preset's keys go with it when a task or a flag names another agent", () => {
+  const defaults = { 'belljar.yml': 'agent: claude-code\nbare: false\nargs: [-x]' };
+  expect(load('agent: claude-code', defaults).spec).toMatchObject({ bare: false, args: ['-x'] });
+  expect(load('command: run', defaults).spec).toMatchObject({ command: 'run', bare: undefined, args: undefined });
+  expect(load('model: m', defaults, { agent: 'built-in' }).spec).toMatchObject({ command: undefined, args: undefined });
+});
+
+test("Claude Code's settings that the copy lacks get a warning, unless it is bare", async () => {
+  const files = { '.git/HEAD': '', 'CLAUDE.md': '', 'w/CLAUDE.md': '', 'w/.mcp.json': '', 'w/.gitignore': '.mcp.json' };
+  const warnings = async (bare) => {
+    const task = load(`agent: claude-code\nworkspace: w\nbare: ${bare}`, files);
+    const survey = await surveyWorkspace(task, { inspect: (real) => ({ real }) }, []);
+    return survey.warnings.filter((warning) => warning.includes('Claude'));
+  };
+  expect(await warnings(false)).toEqual([
+    expect.stringMatching(/w\/\.mcp\.json, which is left out of the workspace/),
+    expect.stringMatching(/(?<!\/w)\/CLAUDE\.md, which is outside the workspace/),
+  ]);
+  expect(await warnings(true)).toEqual([]);
+});
