@@ -6,7 +6,7 @@ import type { Project } from '../compose/resolve.ts';
 import { InputError } from '../lib/errors.ts';
 import type { SandboxSpec } from '../runtime/sandbox.ts';
 import type { Blobs } from '../transcript/blobs.ts';
-import type { Copy, FileState } from '../transcript/events.ts';
+import type { Copy, Environment, FileState } from '../transcript/events.ts';
 import type { Tree } from '../transcript/tree.ts';
 import { readTree } from '../transcript/tree.ts';
 import type { Snapshotter } from '../workspace/snapshot.ts';
@@ -24,6 +24,12 @@ export class PlanFiles {
     this.blobs.set(digest, source);
     for (const file of tree.files) if (!file.omitted) this.blobs.set(file.digest, source);
     return { ...tree, files: tree.files.filter((file) => !file.omitted || this.withheld.has(file.digest)) };
+  }
+
+  /** Registers a stored workspace, with its history. */
+  takeWorkspace({ tree: digest, history }: Environment['workspace'], source: Blobs, tree?: Tree): void {
+    this.workspace = this.take(digest, source, tree);
+    if (history) this.blobs.set(history.pack, source);
   }
 
   readonly content = ({ digest }: FileState): Buffer | string =>

@@ -1,5 +1,8 @@
-import { dirname } from 'node:path';
+import { existsSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import type { Project } from '../compose/resolve.ts';
+import { repositoryRoot, upward } from '../lib/paths.ts';
+import { checkoutOf } from '../workspace/history/history.ts';
 import { checkGlobs } from '../workspace/idle-globs.ts';
 import { type Listing, listWorkspace } from '../workspace/listing.ts';
 import type { Task } from './task.ts';
@@ -12,18 +15,35 @@ export const ownFilesOf = ({ file, siblings = [] }: Task, project: Project): str
   ...project.secretFiles,
 ];
 
+const CLAUDE_CODE_FILES = ['CLAUDE.md', '.claude', '.mcp.json'];
+
+/** The project's settings for Claude Code that are not in the copy, so that a run does not test them. */
+function missedByClaudeCode(root: string, { files, folders }: Listing): string[] {
+  const places = repositoryRoot(root) ? upward(root) : [root];
+  return places.flatMap((folder) =>
+    CLAUDE_CODE_FILES.filter((name) => existsSync(join(folder, name)))
+      .filter((name) => folder !== root || !(files.includes(name) || folders.includes(name)))
+      .map(
+        (name) =>
+          `Claude Code will not find ${join(folder, name)}, which is ${folder === root ? 'left out of' : 'outside'} the workspace`,
+      ),
+  );
+}
+
 /** What a task's agent would get, with what its author should know about that. */
 export async function surveyWorkspace(
-  { file, settings: { workspace, only, protect = [] } }: Task,
+  { file, settings: { workspace, only, protect = [], bare, history } }: Task,
   project: Project,
   hidden: string[],
 ): Promise<{ root: string; listing: Listing; warnings: string[] }> {
   const root = project.inspect(workspace ?? dirname(file)).real;
+  if (history) await checkoutOf(root);
   const listing = await listWorkspace(root, only, hidden);
   const place = { root, starts: [dirname(file), project.folder, project.root, dirname(root)] };
   const listingFor = (glob: string): Promise<Listing> => listWorkspace(root, [glob], hidden);
   const warnings = [
     ...listing.ignored.problems,
+    ...(bare === false ? missedByClaudeCode(root, listing) : []),
     ...(await checkGlobs({ ...place, key: 'only', globs: only ?? [], listingFor }, listing)),
     ...(await checkGlobs({ ...place, key: 'protect', globs: protect, listingFor: async () => listing }, listing)),
   ];

@@ -1,5 +1,5 @@
 import { existsSync, readdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, posix } from 'node:path';
 import { InputError, messageOf } from '../lib/errors.ts';
 import { realPath } from '../lib/paths.ts';
 import { DEFAULTS_FILES } from '../settings/settings.ts';
@@ -9,6 +9,7 @@ import { globBase, pathMatcher } from './globs.ts';
 import { Ignored } from './ignore.ts';
 
 export const MAX_FILES = 250_000;
+const NEVER_COPIED = ['.git', STORE, ...DEFAULTS_FILES];
 
 export const tooManyFiles = (root: string): InputError =>
   new InputError(`${root} holds more than the limit of ${MAX_FILES} files. Copy a smaller folder.`);
@@ -20,6 +21,8 @@ export interface Listing {
   files: string[];
   folders: string[];
   ignored: Ignored;
+  /** Whether a file of this path would be listed, if there were one. */
+  wouldHold(path: string): boolean;
 }
 
 /** The paths of a workspace, less the `hidden` ones, what git ignores, and what `only` does not name. No file is opened but git's own. */
@@ -32,6 +35,10 @@ export async function listWorkspace(root: string, only: string[] | undefined, hi
   // An ignored path is copied when `only` spells it out: `dist` does that, and `*.json` or `src` do not.
   const spelledOut = (path: string): boolean =>
     explicit.has(path) || ancestors(path).some((above) => bases.includes(above) && ignored.has(above, true));
+  const isSkipped = (path: string, isFolder: boolean): boolean =>
+    NEVER_COPIED.includes(posix.basename(path)) ||
+    leftOut.has(join(root, path)) ||
+    (ignored.has(path, isFolder) && !spelledOut(path));
   const [files, folders]: [string[], string[]] = [[], []];
   const walk = async (folder: string): Promise<void> => {
     const full = join(root, folder);
@@ -41,8 +48,7 @@ export async function listWorkspace(root: string, only: string[] | undefined, hi
       ignored.read(folder, join(full, '.gitignore'));
     for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
       const [path, isFolder] = [folder + entry.name, entry.isDirectory()];
-      if (['.git', STORE, ...DEFAULTS_FILES].includes(entry.name) || leftOut.has(join(root, path))) continue;
-      if (ignored.has(path, isFolder) && !spelledOut(path)) continue;
+      if (isSkipped(path, isFolder)) continue;
       if (isFolder) {
         folders.push(path);
         await walk(`${path}/`);
@@ -53,5 +59,7 @@ export async function listWorkspace(root: string, only: string[] | undefined, hi
     throw error instanceof InputError ? error : unreadable(root, error);
   });
   const needed = new Set(files.flatMap(ancestors));
-  return { files, folders: folders.filter((folder) => needed.has(folder) || named(folder)), ignored };
+  const wouldHold = (path: string): boolean =>
+    named(path) && !isSkipped(path, false) && !ancestors(path).some((folder) => isSkipped(folder, true));
+  return { files, folders: folders.filter((folder) => needed.has(folder) || named(folder)), ignored, wouldHold };
 }
