@@ -6,6 +6,7 @@ import { sha256File } from '../../lib/hash.ts';
 import { portable, repositoryRoot, statOf } from '../../lib/paths.ts';
 import { abridged } from '../../lib/text.ts';
 import type { ApiKeys } from '../../secrets/api-keys.ts';
+import type { Store } from '../../store/store.ts';
 import type { Blobs } from '../../transcript/blobs.ts';
 import type { GitHistory } from '../../transcript/events.ts';
 import type { Tree } from '../../transcript/tree.ts';
@@ -33,18 +34,18 @@ export interface CopiedWorkspace {
   root: string;
   listing: Listing;
   tree: Tree;
-  /** Holds the tree's files, and gets the history. */
-  blobs: Blobs;
+  /** Its pool holds the tree's files, and gets the history. */
+  store: Store;
 }
 
 /** Packs the history into a blob. `notes` name what is missing from it, beyond what the copy leaves out. */
 export async function recordHistory(
-  { root: workspace, listing, tree, blobs }: CopiedWorkspace,
+  { root: workspace, listing, tree, store }: CopiedWorkspace,
   apiKeys: ApiKeys,
   signal?: AbortSignal,
 ): Promise<{ history: GitHistory; notes: string[] }> {
   const { root, head } = await checkoutOf(workspace);
-  using scratch = new ScratchRepository(signal);
+  using scratch = new ScratchRepository(store, signal);
   await scratch.borrow(root, head);
   const all = await readCommits(scratch, head, root === workspace ? '' : `${portable(root, workspace)}/`);
 
@@ -55,7 +56,7 @@ export async function recordHistory(
     !isCopied(path) && (!listing.wouldHold(asText(path)) || statOf(join(workspace, asText(path)))?.isFile() === true);
   const contentOf = (path: string): string | undefined => {
     const file = files.get(asText(path));
-    return file && file.size <= MAX_BLOB_BYTES ? blobs.read(file.digest).toString('latin1') : undefined;
+    return file && file.size <= MAX_BLOB_BYTES ? store.pool.read(file.digest).toString('latin1') : undefined;
   };
   const allowed = withoutLeftOut(all, { isCopied, isLeftOut, contentOf });
   const versions = allowed.flatMap((commit) => commit.versions);
@@ -64,7 +65,7 @@ export async function recordHistory(
 
   const rewritten = await rewrite(scratch, safe, (message) => hideInMessage(message, apiKeys));
   if (!rewritten) throw noHistory(`no commit holds a file that the agent gets of ${workspace}`, 'Commit its files');
-  const pack = await packOf(scratch, rewritten.head, blobs);
+  const pack = await packOf(scratch, rewritten.head, store.pool);
   const autocrlf = (await gitIn(root)('config', '--bool', 'core.autocrlf')).stdout.trim() === 'true' || undefined;
   const paths = abridged([...new Set([...unsafe].map(({ path }) => asText(path)))], 10);
   const note = `the history leaves out versions that may hold a secret, or are too large to search, of: ${paths.join(', ')}`;

@@ -1,9 +1,10 @@
 import * as fs from 'node:fs';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import process from 'node:process';
 import { InputError } from '../../lib/errors.ts';
 import { runProgram } from '../../secrets/host-program.ts';
+import { scratchFolder } from '../../store/scratch.ts';
+import { newId, type Store } from '../../store/store.ts';
 import { commonFolder, patternsIn } from '../git.ts';
 
 /** Git's input and output are held with one character for each byte, as names and messages need not be UTF-8. */
@@ -19,14 +20,19 @@ export const FETCH_IT = 'If this is a partial clone, use a full or a shallow one
  * replacement of the user's is in effect, and nothing is written there.
  */
 export class ScratchRepository implements Disposable {
-  readonly folder = fs.mkdtempSync(join(tmpdir(), 'belljar-history-'));
+  readonly folder: string;
+  readonly #scratch: Disposable;
   readonly #signal: AbortSignal | undefined;
 
-  constructor(signal?: AbortSignal) {
+  constructor(store: Store, signal?: AbortSignal) {
+    const scratch = scratchFolder(store, newId());
+    this.#scratch = scratch;
+    this.folder = join(scratch.path, 'history');
     this.#signal = signal;
   }
 
   async borrow(root: string, head: string): Promise<void> {
+    fs.mkdirSync(this.folder, { recursive: true });
     await this.git(['init', '--bare', '--template=', ...(head.length === 64 ? ['--object-format=sha256'] : [])]);
     const source = commonFolder(root);
     fs.writeFileSync(join(this.folder, 'objects', 'info', 'alternates'), `${join(source, 'objects')}\n`);
@@ -69,7 +75,7 @@ export class ScratchRepository implements Disposable {
   }
 
   [Symbol.dispose](): void {
-    fs.rmSync(this.folder, { recursive: true, force: true });
+    this.#scratch[Symbol.dispose]();
   }
 }
 

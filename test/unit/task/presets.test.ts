@@ -1,6 +1,7 @@
 import { expect, test } from 'bun:test';
 import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
+import { armDigest } from '../../../src/experiment/arms.ts';
 import { isBare } from '../../../src/settings/bare.ts';
 import { loadTask } from '../../../src/task/loaders/index.ts';
 import { surveyWorkspace } from '../../../src/task/workspace.ts';
@@ -20,6 +21,13 @@ test('with no key, the command is the one that old recordings have, and they cou
     true,
     undefined,
   ]);
+});
+
+test('an experiment from before the key can be resumed, but not with another value of it', () => {
+  const digest = (task) => armDigest({ task, model: 'm', environment: { workspace: {} } });
+  const { bare: _, ...old } = load('agent: claude-code').spec;
+  expect(digest(load('agent: claude-code').spec)).toBe(digest(old));
+  expect(digest(load('agent: claude-code\nbare: false').spec)).not.toBe(digest(old));
 });
 
 test('a shell passes each argument on as it was typed', async () => {

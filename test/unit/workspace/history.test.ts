@@ -2,7 +2,7 @@ import { expect, test } from 'bun:test';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { ApiKeys } from '../../../src/secrets/api-keys.ts';
-import { Blobs } from '../../../src/transcript/blobs.ts';
+import { Store } from '../../../src/store/store.ts';
 import { recordHistory } from '../../../src/workspace/history/history.ts';
 import { listWorkspace } from '../../../src/workspace/listing.ts';
 import { Snapshotter } from '../../../src/workspace/snapshot.ts';
@@ -18,14 +18,16 @@ async function repository(...options) {
 
 /** Records the history, and unpacks it into an empty repository. `objects` is the content of all that it holds. */
 async function historyOf(root, { only, hidden = [], keys = [] } = {}) {
-  const [blobs, apiKeys] = [new Blobs(folder()), new ApiKeys(keys)];
+  const store = new Store(folder());
+  const [blobs, apiKeys] = [store.pool, new ApiKeys(keys)];
   const listing = await listWorkspace(
     root,
     only,
     hidden.map((path) => join(root, path)),
   );
   const tree = new Snapshotter(blobs, apiKeys, [], folder()).listed(root, listing);
-  const { history, notes } = await recordHistory({ root, listing, tree, blobs }, apiKeys);
+  const { history, notes } = await recordHistory({ root, listing, tree, store }, apiKeys);
+  expect(fs.readdirSync(join(store.folder, 'scratch'))).toEqual([]);
   const copy = await repository(`--object-format=${history.head.length === 64 ? 'sha256' : 'sha1'}`);
   await must(['git', 'index-pack', '--stdin', '--strict'], { cwd: copy, input: blobs.read(history.pack) });
   await git(copy, 'update-ref', 'HEAD', history.head);
