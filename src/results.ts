@@ -28,6 +28,8 @@ export interface RunResult {
   task: string;
   time: string;
   model: Model;
+  /** Whether the Claude Code preset ran with --bare. Null for another agent. */
+  bare: boolean | null;
   parent: { id: string; relation: 'replay' | 'fork'; at?: number } | null;
   experiment: string | null;
   failedServices: { service: string; failure: string }[];

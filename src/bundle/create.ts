@@ -114,6 +114,8 @@ async function addTask(
   });
   const workspace = realPath(task.settings.workspace ?? dirname(task.file));
   contents.addTree(workspace, planned.workspace);
+  if (task.settings.history)
+    session.progress.say(`note: a bundle has no git repository, so a new run of ${file} from it needs --no-history`);
   const { ignored } = await listWorkspace(workspace, task.settings.only, [session.store.folder]);
   about.workspaces[contents.pathOf(workspace)] = ignored.recorded({ withOwnFiles: false });
   for (const { from, source, volume, files } of planned.copies) {

@@ -1,5 +1,6 @@
 import { isRecord } from '../lib/json.ts';
 import { MASK } from '../secrets/patterns.ts';
+import { isBare } from '../settings/bare.ts';
 import { keysWhere } from '../settings/keys.ts';
 import type { TaskSpec } from '../settings/task-spec.ts';
 import type { Run } from '../transcript/run.ts';
@@ -34,7 +35,8 @@ function settingsOf({ header: { model, task, environment } }: Run): Map<string, 
   const settings = new Map([['model', model.id]]);
   flatten(
     {
-      task: Object.fromEntries(COMPARED_KEYS.map((name) => [name, task[name]])),
+      task: { ...Object.fromEntries(COMPARED_KEYS.map((name) => [name, task[name]])), bare: isBare(task) },
+      history: environment.workspace.history && shortId(environment.workspace.history.head),
       platform: environment.platform,
       unsealed: environment.unsealed,
       allowedApi: environment.allowedApi,

@@ -39,11 +39,13 @@ export interface PlannedArms {
 export const armDigest = ({ task, model, environment }: Plan): string =>
   sha256(
     canonical([
-      { ...task, playback: undefined, quarantined: undefined },
+      // The command says whether it is bare, and an old experiment's task does not.
+      { ...task, playback: undefined, quarantined: undefined, bare: undefined },
       model,
       environment.workspace.tree,
       environment.compose,
       environment.copies,
+      ...(environment.workspace.history ? [environment.workspace.history.head] : []),
     ]),
   );
 

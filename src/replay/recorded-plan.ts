@@ -92,7 +92,7 @@ export async function planFromRecording(run: Run, session: Session, secretsFile?
   const fingerprintKey = store.open();
   const unmasked = unmaskSecrets(recordedConfig, variables);
   const files = new PlanFiles();
-  files.workspace = files.take(environment.workspace.tree, run.blobs);
+  files.takeWorkspace(environment.workspace, run.blobs);
   const copies = environment.copies.map((copy): Copy => {
     if (copy.tree) {
       files.copies.push({ ...copy, files: files.take(copy.tree, run.blobs) });

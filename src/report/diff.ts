@@ -8,6 +8,7 @@ import type { Diff } from '../results.ts';
 import { inputText } from '../transcript/actions.ts';
 import type { Body } from '../transcript/events.ts';
 import type { Run, Step } from '../transcript/run.ts';
+import { agentLabel, presetLines } from './agent.ts';
 import { answer, settingLines } from './answer.ts';
 import { chanceLines, controlsOf, ignoredLines } from './chance.ts';
 import { PLAIN, type Style } from './style.ts';
@@ -165,6 +166,9 @@ function totalsRows({ a, b }: Comparison): string[][] {
     ['', 'A', 'B'],
     row('run', ({ header }) => oneLine(header.id)),
     row('model', ({ header }) => modelLabel(header.model)),
+    ...([a, b].some(({ header }) => presetLines(header.task).length > 0)
+      ? [row('agent', ({ header }) => (header.imported ? 'unknown' : agentLabel(header.task)))]
+      : []),
     ...([a, b].some((run) => openings(run).length > 0)
       ? [row('seal', (run) => openings(run).join('; ') || 'sealed')]
       : []),

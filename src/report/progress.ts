@@ -6,6 +6,7 @@ import { DEFAULT_PROTOCOL } from '../protocols/index.ts';
 import { inputText } from '../transcript/actions.ts';
 import type { Event, Totals } from '../transcript/events.ts';
 import { addUsage, type Run } from '../transcript/run.ts';
+import { presetLines } from './agent.ts';
 import { type Style, styleFor } from './style.ts';
 import { modelLabel, openings, totalsLabel, verdictLabel } from './summary.ts';
 import { TruncationWatch } from './truncation.ts';
@@ -44,6 +45,7 @@ function lineFor(event: Event, style: Style): string | undefined {
     case 'run':
       return [
         `${oneLine(event.task.name)}: run ${event.id} with ${modelLabel(event.model)}`,
+        ...presetLines(event.task),
         ...openings({ header: event }).map(style.red),
       ].join('\n');
     case 'call':

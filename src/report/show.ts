@@ -3,6 +3,7 @@ import { InputError } from '../lib/errors.ts';
 import { didYouMean } from '../lib/suggest.ts';
 import { abridged, indent, inert, oneLine } from '../lib/text.ts';
 import type { RunResult, StepResult, Transcript } from '../results.ts';
+import { isBare } from '../settings/bare.ts';
 import { actionsOf, inputText } from '../transcript/actions.ts';
 import type { Body, FileChange } from '../transcript/events.ts';
 import { precheckOf, type Run, type Step } from '../transcript/run.ts';
@@ -181,6 +182,7 @@ export function runJson(run: Run): RunResult {
     task: task.name,
     time,
     model,
+    bare: isBare(task) ?? null,
     parent,
     experiment: run.header.experiment?.id ?? null,
     failedServices: run.logs.flatMap(({ service, failure }) => (failure ? [{ service, failure }] : [])),

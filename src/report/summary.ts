@@ -1,6 +1,7 @@
 import { dollars, duration, indent, inert, oneLine, plural } from '../lib/text.ts';
 import type { Body, FileChange, Outcome, Totals } from '../transcript/events.ts';
 import { precheckOf, problemText, type Run, type Step } from '../transcript/run.ts';
+import { presetLines } from './agent.ts';
 import type { Colour, Style } from './style.ts';
 
 // The phrases that every report uses for a run, a step and a change.
@@ -78,7 +79,8 @@ export function runSummary(run: Run, style: Style): string {
 
 /** What a reader must know about a run besides its outcome. Indented. */
 export function remarks(run: Run, style: Style): string[] {
-  const { id, parent } = run.header;
+  const { id, parent, environment } = run.header;
+  const { history } = environment.workspace;
   const precheck = precheckOf(run.verdicts);
   return [
     ...(parent
@@ -86,6 +88,8 @@ export function remarks(run: Run, style: Style): string[] {
           `  a ${parent.relation} of ${oneLine(parent.id)}${parent.at ? `: the model was replayed before step ${parent.at}` : ''}`,
         ]
       : []),
+    ...presetLines(run.header.task).map((line) => `  ${line}`),
+    ...(history ? [`  with the workspace's git history: ${plural(history.commits, 'commit')}`] : []),
     ...(precheck
       ? [
           `  precheck: ${precheck.state}, ${precheck.passed} of ${precheck.runs} passed (${Math.round(precheck.rate * 100)}%)`,

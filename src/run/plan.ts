@@ -16,6 +16,7 @@ import { ownFilesOf, surveyWorkspace } from '../task/workspace.ts';
 import type { Body, Copy, Environment } from '../transcript/events.ts';
 import type { Run } from '../transcript/run.ts';
 import { type Tree, writeTree } from '../transcript/tree.ts';
+import { recordHistory } from '../workspace/history/history.ts';
 import { Snapshotter } from '../workspace/snapshot.ts';
 import { PlanFiles, takeCopy, withSharedCover } from './plan-files.ts';
 import type { Session } from './session.ts';
@@ -63,13 +64,18 @@ export async function planTask(
   let workspace: Environment['workspace'];
   if (workspaceOf) {
     workspace = workspaceOf.header.environment.workspace;
-    files.workspace = files.take(workspace.tree, workspaceOf.blobs);
+    files.takeWorkspace(workspace, workspaceOf.blobs);
   } else {
     const { root, listing, warnings } = await surveyWorkspace(task, project, [...ownFiles, store.folder]);
     for (const warning of warnings) progress.say(`note: ${warning}`);
     const tree = snapshot.listed(root, listing);
     workspace = { tree: writeTree(tree, store.pool), ...listing.ignored.recorded() };
-    files.workspace = files.take(workspace.tree, store.pool, tree);
+    if (settings.history) {
+      const { history, notes } = await recordHistory({ root, listing, tree, store }, project.apiKeys, signal);
+      for (const note of notes) progress.say(`note: ${note}`);
+      workspace.history = history;
+    }
+    files.takeWorkspace(workspace, store.pool, tree);
   }
 
   const trees = new Map<string, Tree>();

@@ -11,14 +11,10 @@ import { Ignored } from '../workspace/ignore.ts';
 import { Watcher } from '../workspace/watcher.ts';
 import type { Plan } from './plan.ts';
 import { prepare, sandboxVariables } from './prepare.ts';
+import { makeRepository } from './repository.ts';
 
 /** An agent that asks for names without end must not fill the disk. */
 const MAX_BLOCKED = 1000;
-
-/** One commit, the same in every run. In a subshell, so that it leaves no trace in the agent's shell. */
-const FRESH_REPOSITORY = `(command -v git && git init -q --template= && git symbolic-ref HEAD refs/heads/main &&
-  printf '[user]\\nname = belljar\\nemail = belljar@sandbox.test\\n[gc]\\nauto = 0\\n[maintenance]\\nauto = false\\n' >> .git/config &&
-  git -c core.compression=0 -c core.bigFileThreshold=1 add -A && git commit -q --no-verify --no-gpg-sign --allow-empty -m 'The workspace, as the task gave it') >/dev/null 2>&1`;
 
 type Given = Pick<RunContext, 'sandbox' | 'transcript' | 'meter' | 'halt' | 'signal'> & { progress: RunProgress };
 
@@ -49,7 +45,7 @@ export async function openRunContext(
   };
 
   const shell = new Shell(sandbox.agent, sandboxVariables(task), signal);
-  await shell.run(FRESH_REPOSITORY, 600);
+  await makeRepository(environment.workspace.history, shell, given);
   const watcher = new Watcher(
     sandbox.helper,
     plan.files.workspace,

@@ -14,12 +14,14 @@ export interface SpawnOptions {
   cwd?: string;
   env?: Record<string, string | undefined>;
   input?: string;
+  /** Of the input and of stdout. */
+  encoding?: 'utf8' | 'latin1';
   signal?: AbortSignal;
 }
 
 /** Runs a program of the host to its end, with no shell and without the API key. */
 export function runProgram([program = '', ...args]: string[], options: SpawnOptions = {}): Promise<Finished> {
-  const { cwd, input, signal } = options;
+  const { cwd, input, signal, encoding = 'utf8' } = options;
   signal?.throwIfAborted();
   return new Promise((resolve, reject) => {
     // In a process group of its own, so that Ctrl-C reaches only belljar, which decides what to stop and when.
@@ -41,7 +43,7 @@ export function runProgram([program = '', ...args]: string[], options: SpawnOpti
     const stderr: Buffer[] = [];
     child.stdout?.on('data', (chunk) => stdout.push(chunk));
     child.stderr?.on('data', (chunk) => stderr.push(chunk));
-    child.stdin?.on('error', () => {}).end(input);
+    child.stdin?.on('error', () => {}).end(input && Buffer.from(input, encoding));
     child.on('error', (error) =>
       codeOf(error) === 'ENOENT' ? resolve({ status: null, stdout: '', stderr: '' }) : reject(error),
     );
@@ -51,7 +53,7 @@ export function runProgram([program = '', ...args]: string[], options: SpawnOpti
       else
         resolve({
           status: status ?? 1,
-          stdout: Buffer.concat(stdout).toString(),
+          stdout: Buffer.concat(stdout).toString(encoding),
           stderr: Buffer.concat(stderr).toString(),
         });
     });

@@ -98,6 +98,11 @@ export const TASK_KEYS = {
     flag: { takes: 'list', help: 'Copy just this path or glob of the workspace' },
     shapesSandbox: true,
   },
+  history: {
+    schema: z.boolean().describe("Give the agent the workspace's git history, less what the copy leaves out."),
+    flag: { takes: 'nothing', help: "Give the agent the workspace's git history" },
+    shapesSandbox: true,
+  },
   service: {
     schema: text.describe("The agent's service. It is added if the Compose file has none."),
     flag: { takes: 'text', help: "The agent's service" },
@@ -143,6 +148,23 @@ export const TASK_KEYS = {
     flag: { takes: 'text', help: 'An external agent' },
     stored: z.string().optional().describe('An external agent. Absent for the built-in one.'),
     holds: 'command',
+  },
+  args: {
+    schema: z
+      .array(z.string().regex(/^[^\0]*$/, 'must not hold a NUL character'), 'expected a list, such as [--effort, high]')
+      .describe('More arguments for a preset agent, one to an item.'),
+    flag: { takes: 'list', help: 'One more argument for a preset agent, as --args=--effort=high' },
+    stored: z.array(z.string()).optional().describe('They are in `command` too.'),
+  },
+  bare: {
+    schema: z
+      .boolean()
+      .describe("Claude Code ignores the workspace's CLAUDE.md, skills, hooks and MCP servers. Default: true"),
+    flag: {
+      takes: 'nothing',
+      help: "With --no-bare, Claude Code reads the workspace's CLAUDE.md, skills, hooks and MCP servers",
+    },
+    stored: z.boolean().optional().describe('Whether the preset started Claude Code with --bare.'),
   },
   pinModel: {
     schema: z.boolean().describe("Refuse an agent's requests for any model but `model`."),

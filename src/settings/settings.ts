@@ -23,6 +23,8 @@ export function merge(under: Settings, over: Settings): Settings {
   return {
     ...under,
     ...((over.agent || over.command) && { agent: undefined, command: undefined }),
+    ...(under.agent &&
+      (over.command || (over.agent ?? under.agent) !== under.agent) && { args: undefined, bare: undefined }),
     ...((over.image || over.dockerfile) && { image: undefined, dockerfile: undefined }),
     ...over,
     limits: { ...under.limits, ...over.limits },

@@ -15,7 +15,7 @@ type Kind = 'command' | 'text' | 'prose' | 'name';
 
 /** `bash` is a model script's. */
 const COMMANDS = [...keysWhere(({ holds }) => holds === 'command'), 'bash'];
-const TEXTS = ['noise', 'when', 'input'];
+const TEXTS = ['noise', 'when', 'input', 'args'];
 const VARIABLES = ['variables', 'env'];
 const PROSE = ['say', 'think', 'statusReason'];
 const QUOTE_IT = 'Put single quotes around the whole value';
@@ -95,7 +95,7 @@ export function readAsTyped(document: Document, text: string): Doubt[] {
     if (!isScalar(node)) return isTagged ? `YAML takes "${node.tag}" for a tag, and drops it. ${QUOTE_IT}.` : undefined;
     const [kind, written] = [kindOf(keys), text.slice(start, end)];
     // A variable is the text that was written: 007 is not 7.
-    if (VARIABLES.includes(keys[0] ?? '') && ['number', 'boolean'].includes(typeof node.value))
+    if ([...VARIABLES, 'args'].includes(keys[0] ?? '') && ['number', 'boolean'].includes(typeof node.value))
       node.value = node.source;
     return (
       (isTagged ? restoreTag(node, kind, text.slice(text.lastIndexOf('\n', start - 1) + 1, start)) : undefined) ??

@@ -4,7 +4,7 @@ import { DEFAULT_LIMITS } from '../settings/limits.ts';
 import type { Settings } from '../settings/settings.ts';
 import type { TaskSpec } from '../settings/task-spec.ts';
 import { needsStopping } from './check-command.ts';
-import { CLAUDE_CODE } from './presets.ts';
+import { claudeCode, requirePreset } from './presets.ts';
 
 /** A task, with its files, defaults and flags resolved. */
 export interface Task {
@@ -21,6 +21,7 @@ export interface Task {
 /** Refuses keys that cannot be meant together. */
 export function requireConsistent(settings: Settings, path: string): void {
   if (settings.agent && settings.command) throw new InputError(`${path}: set "agent" or "command", not both.`);
+  requirePreset(settings, path);
   if (settings.image && settings.dockerfile) throw new InputError(`${path}: set "image" or "dockerfile", not both.`);
   if (!settings.verify && (settings.precheck || settings.confirm))
     throw new InputError(`${path}: "precheck" and "confirm" repeat the check, so set "verify".`);
@@ -42,7 +43,7 @@ export function specOf(name: string, goal: string, settings: Settings): TaskSpec
     name,
     goal,
     ...asWritten,
-    ...(settings.agent === 'claude-code' ? CLAUDE_CODE : { env: {} }),
+    ...(settings.agent === 'claude-code' ? claudeCode(settings) : { env: {} }),
     ownVariables: settings.env && Object.keys(settings.env).sort(),
     ordinary: true,
     entrypoint: settings.entrypoint || undefined,

@@ -42,6 +42,14 @@ export const IgnoreRules = z.object({
 });
 export type IgnoreRules = z.infer<typeof IgnoreRules>;
 
+export const GitHistory = z.object({
+  head: z.string().regex(/^([0-9a-f]{40}|[0-9a-f]{64})$/),
+  commits: whole,
+  pack: Digest.describe("The blob that is git's pack of them. A redacted copy lacks it."),
+  autocrlf: z.literal(true).optional().describe('Git converted the line ends of the checkout.'),
+});
+export type GitHistory = z.infer<typeof GitHistory>;
+
 export const Environment = z.object({
   platform: z.string(),
   agent: z.string().describe("The agent's service."),
@@ -55,7 +63,11 @@ export const Environment = z.object({
   unsealed: z.array(z.string()).describe('Refusals that the user lifted, as SERVICE.ATTRIBUTE.'),
   allowedApi: z.array(z.string()).describe('API features that the user allowed.'),
   secretsKey: z.string().describe('The id of the key under which secrets were fingerprinted.'),
-  workspace: z.object({ tree: Digest.describe('The blob that lists the files.'), ...IgnoreRules.shape }),
+  workspace: z.object({
+    tree: Digest.describe('The blob that lists the files.'),
+    ...IgnoreRules.shape,
+    history: GitHistory.optional(),
+  }),
 });
 export type Environment = z.infer<typeof Environment>;
 

@@ -51,7 +51,9 @@ function blobsNamed(event: Event, blobs: Blobs): (string | undefined)[] {
   switch (event.type) {
     case 'run': {
       const { workspace, copies } = event.environment;
-      return [workspace, ...copies].flatMap(({ tree }) => (tree ? treeBlobs(tree, blobs) : []));
+      const trees = [workspace, ...copies].flatMap(({ tree }) => (tree ? treeBlobs(tree, blobs) : []));
+      // A pack is compressed, so it cannot be redacted.
+      return [...trees, event.redacted ? undefined : workspace.history?.pack];
     }
     case 'request':
     case 'query':

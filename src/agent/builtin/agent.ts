@@ -48,6 +48,7 @@ export class BuiltInAgent implements Agent {
       shell,
       files: new Shell(sandbox.agent, SANDBOX_VARIABLES, signal),
       commandSeconds: task.limits.commandSeconds,
+      keepsLineEnds: task.ordinary === true,
       blobs: context.transcript.blobs,
       ask: (question) => context.oversight.ask(context.meter.steps, question),
     };
