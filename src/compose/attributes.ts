@@ -74,6 +74,13 @@ const logging: Rule = (sealing, attribute, value) => {
   else sealing.drop(attribute, `logs are kept with the run, and not sent to "${driver}"`);
 };
 
+/** What becomes of the host's own names is said once the ports are known. */
+const extraHosts: Rule = (sealing, attribute, value) => {
+  const isHostAlone = [value].flat().every((entry) => /[=:]host-gateway$/.test(String(entry)));
+  if (isHostAlone) silent(sealing, attribute, value);
+  else sealing.drop(attribute, 'it points outside the sandbox');
+};
+
 const KEPT = `annotations attach blkio_config cap_drop command cpu_count cpu_percent cpu_period cpu_quota cpu_rt_period
   cpu_rt_runtime cpu_shares cpus cpuset depends_on domainname entrypoint environment expose group_add healthcheck
   hostname image init isolation links mac_address mem_limit mem_reservation mem_swappiness memswap_limit pids_limit
@@ -99,7 +106,7 @@ export const RULES: ReadonlyMap<string, Rule> = new Map([
     env_file: unresolved,
     extends: unresolved,
     external_links: drop('it points to containers outside the run'),
-    extra_hosts: drop('it points outside the sandbox'),
+    extra_hosts: extraHosts,
     gpus: refuse("it opens the host's devices"),
     ipc: namespace,
     label_file: silent,

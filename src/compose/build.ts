@@ -22,8 +22,10 @@ export function sealBuild(sealing: Sealing): void {
   if (!build) return;
   const inProject = (path: string): string => {
     if (!isLocalContext(path)) return path;
-    const { relative, outside } = sealing.locate(path);
-    if (outside) sealing.refuse('build', outside, 'Move it into the project');
+    const { relative, outside, kind, isVacant } = sealing.locate(path);
+    if (kind === 'missing' && (!outside || (isVacant && sealing.mayRewrite('build'))))
+      sealing.warn(`cannot be built, as ${relative} does not exist`);
+    else if (outside) sealing.refuse('build', outside, 'Move it into the project');
     return escapeDollars(relative);
   };
 

@@ -1,4 +1,6 @@
+import { posix } from 'node:path';
 import { z } from 'zod';
+import { isRecord } from '../lib/json.ts';
 
 // A project as `docker compose config` prints it: every short syntax expanded, every path absolute,
 // and each literal "$" doubled. Only what belljar reads is spelled out.
@@ -10,6 +12,8 @@ export const Mount = z.looseObject({
   source: z.string().optional(),
   target: z.string(),
   read_only: z.boolean().optional(),
+  volume: Options.optional(),
+  image: Options.optional(),
 });
 export type Mount = z.infer<typeof Mount>;
 
@@ -91,6 +95,24 @@ export function boundDevice(volume: { driver_opts?: Record<string, unknown> } | 
   const { device, o, type } = volume?.driver_opts ?? {};
   const isBind = /\br?bind\b/.test(String(o)) || type === 'none' || String(device).startsWith('/dev/');
   return isBind && typeof device === 'string' ? device : undefined;
+}
+
+/** The part of a volume or an image that a mount takes. Undefined for the whole. */
+export function subpathOf({ type, volume, image }: Mount): string | undefined {
+  const subpath = posix.join(String((type === 'image' ? image : volume)?.subpath ?? ''), '.');
+  return subpath === '.' ? undefined : subpath;
+}
+
+export function hasHealthCheck({ healthcheck: check }: Service): boolean {
+  return isRecord(check) && !check.disable && [check.test].flat()[0] !== 'NONE';
+}
+
+/** The services that start before this one, however indirectly. */
+export function awaitedBy({ services }: ComposeConfig, name: string): Set<string> {
+  const direct = (each: string): string[] => Object.keys(services[each]?.depends_on ?? {});
+  const awaited = new Set(direct(name));
+  for (const each of awaited) for (const other of direct(each)) awaited.add(other);
+  return awaited;
 }
 
 export function replicasOf(service: Service): number {

@@ -1,12 +1,16 @@
 import { posix } from 'node:path';
 import { WORKSPACE } from '../../sandbox/helper/protocol.ts';
 import { sha256 } from '../lib/hash.ts';
-import { isWithin, portable } from '../lib/paths.ts';
 import type { Copy } from '../transcript/events.ts';
-import { boundDevice, escapeDollars, type Mount, unescapeDollars } from './config.ts';
+import { boundDevice, escapeDollars, type Mount, subpathOf, unescapeDollars } from './config.ts';
+import { imageVolume, isCopiedImage } from './image-mounts.ts';
 import type { Sealing } from './sealing.ts';
+import { asOwnVolume, leavesVolume } from './subpaths.ts';
 
 export const WORKSPACE_VOLUME = 'belljar-workspace';
+/** Holds the single files that lie under another mount, where a copy would be shared with the agent or be read-only. */
+export const FILES_VOLUME = 'belljar-files';
+const TIME_ZONE_FILES = ['/etc/localtime', '/etc/timezone'];
 const ONLY_THE_WORKSPACE = 'the agent gets nothing of the host but the workspace';
 
 function declareVolume({ sealed }: Sealing, name: string): void {
@@ -24,14 +28,47 @@ function copyFile(sealing: Sealing, copy: Omit<Copy, 'service'>): void {
   if (sealing.service.read_only) sealing.drop('read_only', `${copy.target} has to be copied into the container`);
 }
 
-function reportOverlap(sealing: Sealing, real: string, shown: string): void {
-  const { workspace } = sealing.options;
-  if (!workspace || !(isWithin(real, workspace) || isWithin(workspace, real))) return;
-  const way = `make ${shown} the workspace, or bind exactly ${portable(sealing.options.host.folder, workspace)}`;
-  sealing.change(
-    'volumes',
-    `${shown} overlaps the workspace, but this service will not see the agent's edits. If it should, ${way}`,
-  );
+function copyFolder(
+  sealing: Sealing,
+  mount: Mount,
+  copy: Pick<Copy, 'from' | 'source' | 'without'>,
+  volume: string,
+): Mount {
+  sealing.sealed.copies.push({ ...copy, service: sealing.name, target: mount.target, volume });
+  return filledVolume(sealing, volume, mount);
+}
+
+/** What stands in for a path outside the project, where the mount wants nothing of the host. Undefined otherwise. */
+function standIn(sealing: Sealing, mount: Mount, path: string): Mount[] | undefined {
+  if (path === '/dev/null') {
+    sealing.change('volumes', `${path} at ${mount.target} becomes an empty file`);
+    copyFile(sealing, { from: 'nothing', source: '', target: mount.target, mode: mount.read_only ? 0o444 : 0o666 });
+    return [];
+  }
+  if (TIME_ZONE_FILES.includes(path)) {
+    sealing.change(
+      'volumes',
+      `${path} dropped: the image's time zone is the same on every machine. Set TZ for another`,
+    );
+    return [];
+  }
+  if (!sealing.locate(path).isVacant) return undefined;
+  sealing.change('volumes', `${path} becomes an empty folder, as it does not exist`);
+  // Named after its first mount, since the path may depend on where the project lies.
+  const first = Object.entries(sealing.original.services).flatMap(([name, { volumes = [] }]) =>
+    volumes.filter((other) => hostPathOf(sealing, other) === path).map(({ target }) => `${name} ${target}`),
+  )[0];
+  return [
+    copyFolder(sealing, mount, { from: 'nothing', source: '' }, `belljar-empty-${sha256(first ?? path).slice(0, 8)}`),
+  ];
+}
+
+/** The path of the host behind a bind mount, or behind a volume that is really one. */
+function hostPathOf({ original }: Sealing, mount: Mount): string | undefined {
+  if (mount.type === 'bind') return mount.source ?? '/';
+  const device = mount.type === 'volume' ? boundDevice(original.volumes?.[mount.source ?? '']) : undefined;
+  const subpath = subpathOf(mount);
+  return device && subpath ? posix.join(device, subpath) : device;
 }
 
 /** What takes the place of a mount of the host's `path`: a volume, or nothing when a file is copied in. */
@@ -52,6 +89,8 @@ function sealBind(sealing: Sealing, mount: Mount, path: string): Mount[] {
     return [filledVolume(sealing, WORKSPACE_VOLUME, mount)];
   }
   if (outside) {
+    const harmless = sealing.mayRewrite('volumes') && standIn(sealing, mount, path);
+    if (harmless) return harmless;
     sealing.refuse('volumes', outside, 'Remove the mount');
     return [{ type: 'bind', source: escapeDollars(real), target: mount.target, read_only: mount.read_only }];
   }
@@ -60,7 +99,6 @@ function sealBind(sealing: Sealing, mount: Mount, path: string): Mount[] {
     'volumes',
     `${relative} becomes ${kind === 'missing' ? 'an empty folder, as it does not exist' : 'a copy for the run'}`,
   );
-  reportOverlap(sealing, real, relative);
   if (kind === 'file') {
     copyFile(sealing, { from: 'path', source: relative, target: mount.target });
     return [];
@@ -69,21 +107,14 @@ function sealBind(sealing: Sealing, mount: Mount, path: string): Mount[] {
   const without = (sealing.service.volumes ?? [])
     .map((other) => posix.relative(mount.target, other.target))
     .filter((inner) => inner !== '' && !inner.startsWith('..'));
-  sealing.sealed.copies.push({
-    from: 'path',
-    source: relative,
-    service: sealing.name,
-    target: mount.target,
-    volume,
-    without,
-  });
-  return [filledVolume(sealing, volume, mount)];
+  return [copyFolder(sealing, mount, { from: 'path', source: relative, without }, volume)];
 }
 
 function sealMount(sealing: Sealing, mount: Mount): Mount[] {
   const { type, source } = mount;
   if (type === 'bind') return sealBind(sealing, mount, source ?? '/');
-  if (type !== 'volume' && type !== 'tmpfs') {
+  const isImage = isCopiedImage(mount, sealing.sealed.compose);
+  if (type !== 'volume' && type !== 'tmpfs' && !isImage) {
     sealing.refuse('volumes', `a mount of type "${type}" comes from outside the run`, 'Remove the mount');
     return [mount];
   }
@@ -94,9 +125,34 @@ function sealMount(sealing: Sealing, mount: Mount): Mount[] {
   }
   if (type === 'tmpfs' || !source) return [mount];
 
-  const device = boundDevice(sealing.original.volumes?.[source]);
+  if (isImage) {
+    declareVolume(sealing, imageVolume(mount));
+    return [mount];
+  }
+
+  const subpath = subpathOf(mount);
+  if (subpath && leavesVolume(subpath))
+    sealing.refuse('volumes', `the subpath ${subpath} is not inside ${source}`, 'Name a folder of the volume');
+  // The engine follows a link in that volume on its own host.
+  if (source === FILES_VOLUME) sealing.refuse('volumes', `the name ${source} is belljar's own`, 'Rename the volume');
+  const device = hostPathOf(sealing, mount);
   if (device) return sealBind(sealing, mount, device);
+  const own =
+    subpath && source !== WORKSPACE_VOLUME && !sealing.options.recorded && asOwnVolume(mount, sealing.original);
+  if (own) {
+    declareVolume(sealing, String(own.source));
+    sealing.change(
+      'volumes',
+      `${subpath} of ${source} becomes a volume of its own, private to the run, and starts empty`,
+    );
+    return [own];
+  }
   declareVolume(sealing, source);
+  if (subpath)
+    sealing.change(
+      'volumes',
+      `${subpath} of ${source} is shared with another mount, which on Docker needs version 26 or later`,
+    );
   if (!source.startsWith('belljar-')) sealing.change('volumes', `${source} is private to the run, and starts empty`);
   return [mount];
 }

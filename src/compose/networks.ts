@@ -23,6 +23,9 @@ export function namespaceOwner(config: ComposeConfig, name: string): string {
   return owner;
 }
 
+export const networksOf = (config: ComposeConfig, name: string): string[] =>
+  Object.keys(config.services[namespaceOwner(config, name)]?.networks ?? {});
+
 function attach(sealing: Sealing): void {
   const { service, name, sealed } = sealing;
   // `NAME.test`, because browsers force some bare names, such as `app` and `dev`, to HTTPS.

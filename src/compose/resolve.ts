@@ -1,9 +1,10 @@
 import { readFileSync, statSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
-import { InputError } from '../lib/errors.ts';
+import { codeOf, InputError } from '../lib/errors.ts';
 import { formatPath, isRecord, mapStrings, tryParse } from '../lib/json.ts';
 import { realPath, repositoryRoot } from '../lib/paths.ts';
 import { type ApiKeys, apiKeysAmong, apiKeysIn } from '../secrets/api-keys.ts';
+import type { Finished } from '../secrets/host-program.ts';
 import type { Settings } from '../settings/settings.ts';
 import { loadedAround } from '../store/loaded-bundles.ts';
 import { compose, explanation } from './cli.ts';
@@ -17,7 +18,7 @@ export interface Host {
   folder: string;
   /** Nothing outside this folder may be copied: the git repository, a loaded bundle, or else the project's folder. */
   root: string;
-  inspect(path: string): { real: string; kind: 'folder' | 'file' | 'missing' | 'special' };
+  inspect(path: string): { real: string; kind: 'folder' | 'file' | 'missing' | 'unreadable' | 'special' };
 }
 
 export interface Project extends Host {
@@ -39,13 +40,33 @@ function inspect(path: string): ReturnType<Host['inspect']> {
   try {
     const stat = statSync(real);
     return { real, kind: stat.isDirectory() ? 'folder' : stat.isFile() ? 'file' : 'special' };
-  } catch {
-    return { real, kind: 'missing' };
+  } catch (error) {
+    return { real, kind: ['ENOENT', 'ENOTDIR'].includes(String(codeOf(error))) ? 'missing' : 'unreadable' };
   }
 }
 
-async function readConfig(args: string[], files: string[], input?: string): Promise<ComposeConfig> {
-  const finished = await compose(args, { input });
+/** Stands in for the image of an agent's service that has none, as Compose demands one. */
+const NO_IMAGE = 'belljar-no-image';
+
+/** Runs `docker compose config` with more `options`, and with an `override` as one more Compose file. */
+type ReadConfig = (options: string[], override?: object) => Promise<ComposeConfig>;
+
+function configReader(args: string[], files: string[], agent: string): ReadConfig {
+  const run = (options: string[], override?: object): Promise<Finished> =>
+    compose([...args, ...(override ? ['--file', '-'] : []), 'config', '--format', 'json', ...options], {
+      input: override && JSON.stringify(override),
+    });
+  return async (options, override) => {
+    const finished = await run(options, override);
+    if (!finished.stderr.includes(`service "${agent}" has neither an image nor a build context`))
+      return parseConfig(finished, files);
+    const config = parseConfig(await run(options, { ...override, services: { [agent]: { image: NO_IMAGE } } }), files);
+    delete config.services[agent]?.image;
+    return config;
+  };
+}
+
+function parseConfig(finished: Finished, files: string[]): ComposeConfig {
   if (finished.status !== 0) throw new InputError(`Compose rejects ${files.join(', ')}:\n${explanation(finished)}`);
   const config = ComposeConfig.safeParse(tryParse(finished.stdout));
   if (config.success) return config.data;
@@ -54,13 +75,13 @@ async function readConfig(args: string[], files: string[], input?: string): Prom
 }
 
 /** Has Compose interpolate the variables behind secrets and configs, so that its rules for env files apply. */
-async function variablesOf(config: ComposeConfig, args: string[], files: string[]): Promise<Record<string, string>> {
+async function variablesOf(config: ComposeConfig, readConfig: ReadConfig): Promise<Record<string, string>> {
   const names = Object.values({ ...config.configs })
     .concat(Object.values({ ...config.secrets }))
     .flatMap((entry) => entry.environment ?? []);
   if (names.length === 0) return {};
-  const probe = JSON.stringify({ 'x-belljar': Object.fromEntries(names.map((name) => [name, `\${${name}-}`])) });
-  const values = (await readConfig([...args, '--file', '-', 'config', '--format', 'json'], files, probe))['x-belljar'];
+  const probe = { 'x-belljar': Object.fromEntries(names.map((name) => [name, `\${${name}-}`])) };
+  const values = (await readConfig([], probe))['x-belljar'];
   return mapStrings(isRecord(values) ? values : {}, unescapeDollars) as Record<string, string>;
 }
 
@@ -120,16 +141,17 @@ export async function resolveProject(
     ...[...(settings.profiles ?? []), ...(agentProfiles?.slice(0, 1) ?? [])].flatMap((name) => ['--profile', name]),
   ];
   const subset = settings.services ? ['--', ...settings.services, ...(agentProfiles ? [agent] : [])] : [];
-  const resolved = await readConfig([...args, 'config', '--format', 'json', ...subset], files);
+  const readConfig = configReader(args, files, agent);
+  const resolved = await readConfig(subset);
 
   if (found.interpolatesEnvFile) {
-    const { services } = await readConfig([...args, 'config', '--format', 'json', '--no-env-resolution'], files);
+    const { services } = await readConfig(['--no-env-resolution']);
     found.envFiles.push(...Object.values(services).flatMap((service) => pathsIn(service.env_file)));
   }
   const envFiles = [...found.envFiles, ...(settings.envFile ?? [])]
     .map((file) => resolve(folder, file))
     .filter((file) => inspect(file).kind === 'file');
-  const variables = await variablesOf(resolved, args, files);
+  const variables = await variablesOf(resolved, readConfig);
   const apiKeys = givenKeys.with([
     ...envFiles.flatMap((file) => apiKeysInEnvFile(readFileSync(file))),
     ...keysInSecrets(resolved, folder),

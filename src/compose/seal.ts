@@ -1,9 +1,11 @@
 import { agentService, confineAgent } from './agent.ts';
 import { sealAttributes } from './attributes.ts';
 import { sealBuild } from './build.ts';
-import type { ComposeConfig } from './config.ts';
+import type { ComposeConfig, Service } from './config.ts';
+import { addImageServices } from './image-mounts.ts';
 import { sealMounts } from './mounts.ts';
 import { sealNetworking, sealPorts } from './networks.ts';
+import { replaceHostIpc, replaceHostNames, replaceHostNetwork } from './run-host.ts';
 import { type Sealed, Sealing, type SealOptions } from './sealing.ts';
 
 const TOP_LEVEL = ['name', 'version', 'services', 'networks', 'volumes', 'secrets', 'configs', 'models'];
@@ -27,6 +29,19 @@ function confine(sealing: Sealing): void {
   if (limits) Object.assign(limits, { memory: service.mem_limit, pids: service.pids_limit });
 }
 
+/** Each step is done for every service before the next begins. */
+const STEPS = [
+  replaceHostNetwork,
+  replaceHostIpc,
+  sealAttributes,
+  sealNetworking,
+  sealPorts,
+  replaceHostNames,
+  sealMounts,
+  sealBuild,
+  confine,
+];
+
 /**
  * Rewrites a resolved Compose configuration so that nothing in it can reach or change the world outside the run,
  * and refuses what cannot be rewritten. Sealing a sealed configuration changes nothing.
@@ -43,18 +58,19 @@ export function seal(original: ComposeConfig, options: SealOptions): Sealed {
     unsealed: [],
     changes: [],
     refusals: [],
+    warnings: [],
   };
 
   for (const attribute of Object.keys(original).filter((key) => !TOP_LEVEL.includes(key) && !key.startsWith('x-'))) {
     sealed.refusals.push({ service: null, attribute, reason: 'belljar does not know this key', wayOut: 'Remove it.' });
   }
-  const sealings = Object.entries(services).map(
-    ([name, service]) => new Sealing(name, service, original, sealed, options),
-  );
+  const sealingOf = ([name, service]: [string, Service]): Sealing =>
+    new Sealing(name, service, original, sealed, options);
+  const sealings = Object.entries(services).map(sealingOf);
   if (!original.services[options.agent])
     sealings.at(-1)?.change('image', 'the service is added for the agent, on every network');
-  for (const step of [sealAttributes, sealNetworking, sealPorts, sealMounts, sealBuild, confine])
-    sealings.forEach(step);
+  sealings.push(...sealings.flatMap(addImageServices).map(sealingOf));
+  for (const step of STEPS) sealings.forEach(step);
   for (const network of Object.keys(sealed.compose.networks ?? {})) {
     sealed.changes.push({
       service: null,

@@ -32,6 +32,8 @@ export interface SealOptions {
   noCapabilities?: string;
   /** Refusals to lift, as SERVICE.ATTRIBUTE. They come from flags, never from a file. */
   unseal: string[];
+  /** The configuration is a recording's. It starts as it was, or not at all, so nothing is put in a refusal's place. */
+  recorded?: boolean;
 }
 
 export interface Sealed {
@@ -43,6 +45,8 @@ export interface Sealed {
   unsealed: string[];
   changes: Change[];
   refusals: RejectedAttribute[];
+  /** What may not work as the project means it. They stop no run. */
+  warnings: string[];
 }
 
 /** One service on its way through the seal. The rules change `service` in place, and say what they did. */
@@ -69,6 +73,19 @@ export class Sealing {
     this.sealed.changes.push({ service: this.name, attribute, reason });
   }
 
+  warn(what: string): void {
+    this.sealed.warnings.push(`${this.name} ${what}.`);
+  }
+
+  #isLifted(attribute: string): boolean {
+    return !this.isAgent && this.options.unseal.includes(`${this.name}.${attribute}`);
+  }
+
+  /** Whether something harmless may stand in for what the attribute asks. With `--unseal`, the user wants the real thing. */
+  mayRewrite(attribute: string): boolean {
+    return !this.options.recorded && !this.#isLifted(attribute);
+  }
+
   drop(attribute: string, reason: string): void {
     if (this.service[attribute] === undefined) return;
     delete this.service[attribute];
@@ -77,7 +94,7 @@ export class Sealing {
 
   refuse(attribute: string, reason: string, wayOut = 'Remove it'): void {
     const flag = `${this.name}.${attribute}`;
-    if (!this.isAgent && this.options.unseal.includes(flag)) {
+    if (this.#isLifted(attribute)) {
       if (!this.sealed.unsealed.includes(flag)) this.sealed.unsealed.push(flag);
       this.change(attribute, `NOT SEALED, because of --unseal: ${reason}`);
       return;
@@ -88,8 +105,8 @@ export class Sealing {
     this.sealed.refusals.push({ service: this.name, attribute, reason, wayOut: `${wayOut}${others}.` });
   }
 
-  /** Looks at a path of the configuration. `outside` says why it may not be used. */
-  locate(path: string): ReturnType<Host['inspect']> & { relative: string; outside?: string } {
+  /** Looks at a path of the configuration. `outside` says why it may not be used, and `isVacant` that nothing is there to open. */
+  locate(path: string): ReturnType<Host['inspect']> & { relative: string; outside?: string; isVacant?: boolean } {
     const { host } = this.options;
     const written = resolve(host.folder, unescapeDollars(path));
     const { real, kind } = host.inspect(written);
@@ -99,8 +116,10 @@ export class Sealing {
     }
     if (!isWithin(host.root, real)) {
       const link = real === written ? '' : `, a link to ${real},`;
-      return { ...found, outside: `${written}${link} is outside the project and its git repository` };
+      const outside = `${written}${link} is outside the project and its git repository`;
+      return { ...found, outside, isVacant: kind === 'missing' };
     }
+    if (kind === 'unreadable') return { ...found, outside: `${written} cannot be read` };
     return kind === 'special' ? { ...found, outside: `${written} is a socket, pipe or device of the host` } : found;
   }
 }

@@ -1,7 +1,9 @@
+import { resolve } from 'node:path';
 import process from 'node:process';
 import { requireUsed } from '../compose/rejections.ts';
+import type { Sealed } from '../compose/sealing.ts';
 import { InputError } from '../lib/errors.ts';
-import type { CheckedProject } from '../report/check.ts';
+import { realPath } from '../lib/paths.ts';
 import type { RuntimeChoice } from '../runtime/choice.ts';
 import { fitOf } from '../runtime/runtimes.ts';
 import type { Settings } from '../settings/settings.ts';
@@ -9,20 +11,37 @@ import { Store } from '../store/store.ts';
 import { loadTask } from '../task/loaders/index.ts';
 import { sealProject, sealTask } from '../task/project.ts';
 import { ownFilesOf, surveyWorkspace } from '../task/workspace.ts';
+import { listWorkspace } from '../workspace/listing.ts';
+import { overlaps, races, replacedKeys } from './findings.ts';
 
 /** What sealing makes of a task or, with none, of a Compose file. */
 export async function checkProject(
   taskFile: string | undefined,
   flags: Settings,
   { unseal = [], runtime, store }: Pick<RuntimeChoice, 'runtime'> & { unseal?: string[]; store?: string },
-): Promise<CheckedProject> {
+): Promise<Sealed> {
   const here = process.cwd();
   const task = taskFile ? loadTask(taskFile, flags) : undefined;
-  const { project, sealed } = await (task ? sealTask(task, unseal) : sealProject(flags, here, unseal));
+  const checked = await (task ? sealTask(task, unseal) : sealProject(flags, here, unseal));
+  const { project, sealed } = checked;
   if (!taskFile && project.composeFiles.length === 0)
     throw new InputError(`There is no Compose file in or above ${here}. Name a task, or use --compose FILE.`);
   if (sealed.refusals.length === 0) requireUsed(unseal, [sealed]);
   const { changes, refusals } = await fitOf(sealed, project.folder, { runtime }, new Store(store));
-  const warnings = task ? (await surveyWorkspace(task, project, ownFilesOf(task, project))).warnings : [];
-  return { ...sealed, changes: [...sealed.changes, ...changes], refusals: [...sealed.refusals, ...refusals], warnings };
+  const survey = task && (await surveyWorkspace(task, project, ownFilesOf(task, project)));
+  const workspace = survey?.root ?? (flags.workspace && realPath(flags.workspace));
+  const { only } = task?.settings ?? flags;
+  const given = workspace && only ? (survey?.listing ?? (await listWorkspace(workspace, only, []))) : undefined;
+  const files = survey?.listing.files.map((path) => resolve(survey.root, path)) ?? [];
+  return {
+    ...sealed,
+    changes: [
+      ...sealed.changes,
+      ...(workspace ? overlaps(checked, workspace, given) : []),
+      ...replacedKeys(checked, files),
+      ...changes,
+    ],
+    refusals: [...sealed.refusals, ...refusals],
+    warnings: [...sealed.warnings, ...races(checked), ...(survey?.warnings ?? [])],
+  };
 }

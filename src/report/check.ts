@@ -3,12 +3,7 @@ import type { Sealed } from '../compose/sealing.ts';
 import { oneLine, plural } from '../lib/text.ts';
 import type { Style } from './style.ts';
 
-export interface CheckedProject extends Sealed {
-  /** About the workspace. They stop no run. */
-  warnings: string[];
-}
-
-export function checkText({ changes, refusals, warnings }: CheckedProject, style: Style): string {
+export function checkText({ changes, refusals, warnings }: Sealed, style: Style): string {
   return [
     [
       style.bold('Sealing changes:'),

@@ -1,7 +1,8 @@
 // What one pod cannot express.
 
-import { replicasOf, type Service } from '../../compose/config.ts';
-import { namespaceOwner } from '../../compose/networks.ts';
+import { replicasOf, type Service, subpathOf } from '../../compose/config.ts';
+import { isImageService } from '../../compose/image-mounts.ts';
+import { namespaceOwner, networksOf } from '../../compose/networks.ts';
 import type { Change, RejectedAttribute } from '../../compose/sealing.ts';
 import type { Fit, Fitted } from '../sandbox.ts';
 import { conditionsOn, healthOf, layOut } from './layout.ts';
@@ -61,12 +62,12 @@ export function fitInPod(sealed: Fitted): Fit {
   const { compose, agent, unsealed } = sealed;
   const changes: Change[] = [];
   const refusals: RejectedAttribute[] = [];
-  const networksOf = (service: string): string[] =>
-    Object.keys(compose.services[namespaceOwner(compose, service)]?.networks ?? {});
   const meet = (a: string, b: string): boolean =>
     namespaceOwner(compose, a) === namespaceOwner(compose, b) ||
-    networksOf(a).some((network) => networksOf(b).includes(network));
-  for (const { service, definition, role } of layOut(compose)) {
+    networksOf(compose, a).some((network) => networksOf(compose, b).includes(network));
+  // A service that only names the image of a mount is refused with that mount.
+  const members = layOut(compose).filter(({ service }) => !isImageService(service, compose));
+  for (const { service, definition, role } of members) {
     const refuse = (attribute: string, reason: string, wayOut: string): void =>
       void refusals.push({ service, attribute, reason, wayOut: `${wayOut}, ${USE_DOCKER}` });
     const change = (attribute: string, reason: string): void => void changes.push({ service, attribute, reason });
@@ -80,15 +81,29 @@ export function fitInPod(sealed: Fitted): Fit {
       change('sysctls', 'has no effect in a pod');
     if (role !== 'sidecar' && (definition.restart ?? 'no') !== 'no')
       change('restart', 'has no effect in a pod, so it must wait for what it needs with depends_on');
+    for (const mount of definition.volumes ?? []) {
+      if (mount.type === 'image')
+        refuse(
+          'volumes',
+          `a pod cannot have the image mount at ${mount.target}`,
+          "Copy those files into the service's image",
+        );
+      else if (service === agent && subpathOf(mount))
+        refuse(
+          'volumes',
+          `the container for the check cannot have the subpath at ${mount.target}`,
+          'Mount the whole volume',
+        );
+    }
     if (!meet(service, agent))
       refuse(
         'networks',
         'it is kept from the agent, and in one pod the agent would reach it',
         "Put it on one of the agent's networks",
       );
-    const apart = Object.keys(compose.services).filter(
-      (other) => other > service && !meet(service, other) && ![service, other].includes(agent),
-    );
+    const apart = members
+      .map((other) => other.service)
+      .filter((other) => other > service && !meet(service, other) && ![service, other].includes(agent));
     if (apart.length > 0) change('networks', `in one pod, it is no longer kept apart from ${apart.join(', ')}`);
     if (replicasOf(definition) !== 1) refuse('scale', 'the replicas would share one port', 'Use one replica');
     if (!numericUser(definition))

@@ -12,7 +12,7 @@ import { CORPUS, folder, hasCorpus } from '../../support/files.ts';
 const host = {
   folder: '/project',
   root: '/project',
-  inspect: (real) => ({ real, kind: real.endsWith('.conf') ? 'file' : 'folder' }),
+  inspect: (real) => ({ real, kind: real.endsWith('.conf') ? 'file' : real.includes('gone') ? 'missing' : 'folder' }),
 };
 const sealed = (model, options = {}) =>
   seal(model, { host, workspace: '/project/tests', agent: 'agent', unseal: [], ...options });
@@ -24,7 +24,7 @@ const DANGERS = [
   ['network_mode', 'host'],
   ['network_mode', 'container:other'],
   ['pid', 'host'],
-  ['ipc', 'host'],
+  ['ipc', 'container:other'],
   ['uts', 'host'],
   ['cgroup', 'host'],
   ['userns_mode', 'host'],
@@ -37,6 +37,9 @@ const DANGERS = [
   ['volumes', [bind('/var/run/docker.sock')]],
   ['volumes', [bind('/project/docker.sock')]],
   ['volumes', [bind('/project-other')]],
+  ['volumes', [bind('/dev/zero')]],
+  ['volumes', [{ type: 'volume', source: 'v', target: '/v', volume: { subpath: 'a/../..' } }]],
+  ['volumes', [{ type: 'volume', source: 'belljar-files', target: '/v' }]],
   ['volumes', [bind('/project/../etc')]],
   ['volumes_from', ['container:other']],
   ['use_api_socket', true],
@@ -77,15 +80,52 @@ test("the agent's service keeps no mount of the host, and the drops are reported
   expect(changes.filter(({ reason }) => reason.includes('nothing of the host'))).toHaveLength(2);
 });
 
-test('an overlap with the workspace is reported, and only an exact bind shares it', () => {
-  const reasons = (source) =>
-    sealed(app({ volumes: [bind(source)] }))
-      .changes.map(({ reason }) => reason)
-      .join();
-  expect(reasons('/project/tests')).toContain("sees the agent's edits");
-  expect(reasons('/project')).toContain("will not see the agent's edits");
-  expect(reasons('/project/tests/data')).toContain("will not see the agent's edits");
-  expect(reasons('/project/src')).not.toContain('edits');
+describe.each([
+  ['ipc', { ipc: 'host' }],
+  ['ipc', { ipc: 'container:' }],
+  ['network_mode', { network_mode: 'host', expose: ['80'] }],
+  ['volumes', { volumes: [bind('/dev/null')] }],
+  ['volumes', { volumes: [bind('/etc/localtime')] }],
+  ['volumes', { volumes: [bind('/gone')] }],
+  ['volumes', { volumes: [{ type: 'image', source: 'data', target: '/data' }] }],
+])('%s in %j', (attribute, service) => {
+  test('is rewritten and reported, is the real thing with --unseal, and is refused in a recording', () => {
+    const { compose, changes, refusals } = sealed(app(service));
+    expect([violations(compose), refusals]).toEqual([[], []]);
+    expect(changes).toContainEqual(expect.objectContaining({ service: 'app', attribute }));
+    expect(sealed(compose).compose).toEqual(compose);
+    expect(sealed(app(service), { unseal: [`app.${attribute}`] })).toMatchObject({
+      compose: app(service),
+      unsealed: [`app.${attribute}`],
+    });
+    expect(sealed(app(service), { recorded: true }).refusals).toMatchObject([{ service: 'app', attribute }]);
+  });
+});
+
+test("a server on the host's network stays refused where the agent waits for its end, which it then could not", () => {
+  const waiting = (condition) => {
+    const agent = { image: 'a', depends_on: { app: { condition } } };
+    return sealed({ services: { agent, ...app({ network_mode: 'host', expose: ['80'] }).services } }).refusals;
+  };
+  expect(waiting('service_started')).toEqual([]);
+  expect(waiting('service_completed_successfully')).toMatchObject([{ attribute: 'network_mode' }]);
+});
+
+test("the host's name resolves only where it leads to a published port, and a dead end is a warning", () => {
+  const calling = (url, more = {}) => {
+    const web = { image: 'web', ports: [{ target: 80, published: '8080' }], networks: { a: null } };
+    const caller = { image: 'app', environment: { URL: url }, networks: { a: null }, ...more };
+    const { compose, warnings } = sealed({ services: { web, caller, agent: { image: 'a', networks: { a: null } } } });
+    return [compose.services.agent.networks.a.aliases.slice(1), warnings.join()];
+  };
+  expect(calling('http://host.docker.internal:8080/')).toEqual([['host.docker.internal'], '']);
+  expect(calling('host.docker.internal')).toEqual([['host.docker.internal'], '']);
+  expect(calling('http://web')).toEqual([[], '']);
+  expect(calling('http://host.docker.internal:11434')).toEqual([[], expect.stringContaining('port 11434, which no')]);
+  expect(calling('host.docker.internal:8080', { networks: { b: null } })).toEqual([
+    [],
+    expect.stringContaining('shares no network with the agent'),
+  ]);
 });
 
 test('a copy leaves out what another volume covers', () => {
@@ -129,7 +169,9 @@ function violations({ services, networks = {}, volumes = {} }) {
       alias:
         !s.network_mode &&
         !Object.values(s.networks ?? { default: null }).every((network) => network?.aliases?.includes(`${name}.test`)),
-      mount: s.volumes?.some(({ type, source }) => type === 'bind' || (source && !volumes[source])),
+      mount: s.volumes?.some(
+        ({ type, source }) => type === 'bind' || (source && !(type === 'image' ? services : volumes)[source]),
+      ),
       raw: !s.cap_drop?.some((capability) => ['NET_RAW', 'ALL'].includes(capability)),
       restart: ['always', 'unless-stopped'].includes(s.restart),
       logging: s.logging?.driver !== 'json-file',
@@ -156,10 +198,17 @@ test('every generated model is refused, or sealed so that the invariants hold an
         bind('/project/tests', '/b'),
         bind('/project/x.conf', '/c'),
         { type: 'volume', source: 'v', target: '/d' },
+        { type: 'volume', source: 'v', target: '/e', volume: { subpath: 'e' } },
+        { type: 'image', source: 'data', target: '/f' },
+        bind('/dev/null', '/g'),
+        bind('/etc/localtime', '/etc/localtime'),
+        bind('/gone', '/h'),
       ]),
       dns: some(['192.0.2.1']),
       extra_hosts: some(['h=host-gateway']),
       container_name: some('fixed'),
+      ipc: some('host'),
+      environment: some({ URL: 'http://host.docker.internal:8080' }),
       restart: some('always', 'unless-stopped', 'no'),
       logging: some({ driver: 'syslog' }, { driver: 'local' }),
       pids_limit: some(-1, 10),
@@ -186,7 +235,10 @@ test('every generated model is refused, or sealed so that the invariants hold an
     expect(violations(model)).not.toEqual([]);
     expect(violations(compose)).toEqual([]);
     expect(JSON.stringify(compose)).not.toContain('/project');
-    expect(sealed(compose)).toMatchObject({ compose, refusals: [] });
+    for (const recorded of [false, true]) {
+      const again = sealed(compose, { recorded });
+      expect([again.compose, again.refusals]).toEqual([compose, []]);
+    }
   });
   await fc.assert(property, { seed: 3, numRuns: 1000 });
   expect(accepted).toBe(1000);
@@ -226,11 +278,22 @@ test('secrets are masked by name, URL and shape, wherever they recur, and can be
   expect(unmaskSecrets(masked, { DB_PASSWORD, URL, PLAIN })).toEqual({ config: model, missing: [] });
 });
 
+/** The files of the corpus that are refused, each with the opening that it asks for. */
+const WOULD_OPEN = {
+  'awesome-compose__pihole-cloudflared-DoH': /pihole\.cap_add: NET_ADMIN/,
+  'awesome-compose__traefik-golang': /frontend\.volumes: .* is the engine's socket/,
+  'awesome-compose__wireguard': /wireguard\.cap_add: NET_ADMIN, SYS_MODULE/,
+  'compose-for-agents__crew-ai': /mcp-gateway\.use_api_socket: it mounts the engine's socket/,
+  'compose-for-agents__langgraph': /mcp-gateway\.use_api_socket: it mounts the engine's socket/,
+  'full-stack-fastapi-template__main': /proxy\.volumes: .* is the engine's socket/,
+  'opentelemetry-demo__main': /otel-collector\.volumes: \/ is outside the project/,
+};
+
 test.skipIf(!hasCorpus)(
   'real Compose files are sealed into models that Compose accepts, or refused, or explained',
   async () => {
     const cases = Object.entries(JSON.parse(readFileSync(join(CORPUS, 'compose/expected.json'), 'utf8')));
-    const results = [];
+    const refused = {};
     for (const [name, validity] of cases) {
       const checking = checkProject(undefined, { compose: [join(CORPUS, 'compose', name, 'compose.yaml')] }, []);
       if (validity === 'invalid') {
@@ -238,15 +301,18 @@ test.skipIf(!hasCorpus)(
         continue;
       }
       const { compose: model, refusals } = await checking;
-      results.push(refusals.length === 0);
-      expect(refusals.filter(({ reason }) => reason.includes('does not know'))).toEqual([]);
-      if (refusals.length > 0) continue;
+      if (refusals.length > 0) {
+        refused[name] = refusals.map(({ service, attribute, reason }) => `${service}.${attribute}: ${reason}`);
+        continue;
+      }
       expect([name, violations(model)]).toEqual([name, []]);
       expect(await compose(['-p', 'x', '-f', '-', 'config', '-q'], { input: JSON.stringify(model) })).toMatchObject({
         status: 0,
       });
     }
-    expect(results.filter(Boolean).length / results.length).toBeGreaterThanOrEqual(0.8);
+    expect(cases.filter(([, validity]) => validity !== 'invalid')).toHaveLength(77);
+    expect(Object.keys(refused).sort()).toEqual(Object.keys(WOULD_OPEN));
+    for (const [name, reason] of Object.entries(WOULD_OPEN)) expect(refused[name].join('\n')).toMatch(reason);
   },
 );
 
