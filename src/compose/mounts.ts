@@ -75,7 +75,7 @@ function hostPathOf({ original }: Sealing, mount: Mount): string | undefined {
 function sealBind(sealing: Sealing, mount: Mount, path: string): Mount[] {
   const { real, kind, relative, outside } = sealing.locate(path);
   const isWorkspace = real === sealing.options.workspace;
-  if (sealing.isAgent && (!outside || isWorkspace || /outside the project/.test(outside))) {
+  if (sealing.isAgent && (!outside || isWorkspace || /outside the project|cannot be read/.test(outside))) {
     const why = isWorkspace ? `the workspace is copied to ${WORKSPACE}` : ONLY_THE_WORKSPACE;
     sealing.change('volumes', `${outside ? path : relative} dropped: ${why}`);
     return [];
@@ -137,8 +137,7 @@ function sealMount(sealing: Sealing, mount: Mount): Mount[] {
   if (source === FILES_VOLUME) sealing.refuse('volumes', `the name ${source} is belljar's own`, 'Rename the volume');
   const device = hostPathOf(sealing, mount);
   if (device) return sealBind(sealing, mount, device);
-  const own =
-    subpath && source !== WORKSPACE_VOLUME && !sealing.options.recorded && asOwnVolume(mount, sealing.original);
+  const own = subpath && source !== WORKSPACE_VOLUME && asOwnVolume(mount, sealing);
   if (own) {
     declareVolume(sealing, String(own.source));
     sealing.change(

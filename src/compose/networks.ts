@@ -32,7 +32,7 @@ function attach(sealing: Sealing): void {
   const guests = Object.keys(sealed.compose.services).filter((other) => namespaceOwner(sealed.compose, other) === name);
   const names = [
     ...guests.map((guest) => `${guest}.test`),
-    ...(service.container_name ? [service.container_name] : []),
+    ...guests.flatMap((guest) => sealing.original.services[guest]?.container_name ?? []),
   ];
   const attachments = Object.entries(service.networks ?? {});
   service.networks = {};

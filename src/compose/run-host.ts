@@ -90,14 +90,22 @@ function gatewayNames({ extra_hosts: hosts = [] }: Service): string[] {
   return [hosts].flat().flatMap((entry) => String(entry).match(/^(.+)[=:]host-gateway$/)?.[1] ?? []);
 }
 
+/** A second owner of such a name would take half of its calls. */
+function namesInUse({ services }: ComposeConfig): string[] {
+  const names = Object.entries(services).flatMap(([name, { container_name = [], networks = {} }]) =>
+    [name, `${name}.test`, container_name, ...Object.values(networks).map((each) => each?.aliases ?? [])].flat(),
+  );
+  return ['localhost', ...names];
+}
+
 /** The names by which a service calls the host, and the ports that its variables and commands put behind them. */
-function callsOfHost(service: Service = {}): { names: string[]; ports: number[] } {
-  const names = new Set(gatewayNames(service));
+function callsOfHost(service: Service = {}, taken: string[]): { names: string[]; ports: number[] } {
+  const names = new Set(gatewayNames(service).filter((name) => !taken.includes(name)));
   const ports = new Set<number>();
   const { environment, command, entrypoint, healthcheck } = service;
   mapStrings([environment, command, entrypoint, healthcheck], (text) => {
     for (const [, name = '', port] of text.matchAll(/([\w.-]+)(?::(\d+))?/g)) {
-      if (name !== HOST_NAME && !names.has(name)) continue;
+      if (name === HOST_NAME ? taken.includes(name) : !names.has(name)) continue;
       names.add(name);
       if (port) ports.add(Number(port));
     }
@@ -113,8 +121,12 @@ const hasGuests = (compose: ComposeConfig, owner: string): boolean =>
 export function replaceHostNames(sealing: Sealing): void {
   const { name, sealed, original } = sealing;
   const { compose } = sealed;
-  const { names, ports } = callsOfHost(original.services[name]);
-  if (names.length === 0 || !sealing.mayRewrite('extra_hosts')) return;
+  if (!sealing.mayRewrite('extra_hosts')) return;
+  const taken = namesInUse(original);
+  for (const each of gatewayNames(original.services[name] ?? {}).filter((each) => taken.includes(each)))
+    sealing.change('extra_hosts', `${each} dropped: that name already leads somewhere in the run`);
+  const { names, ports } = callsOfHost(original.services[name], taken);
+  if (names.length === 0) return;
   const owner = namespaceOwner(compose, sealed.agent);
   const called = names.join(', ');
   const instead = 'Use the name of a service and its own port';

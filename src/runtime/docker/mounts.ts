@@ -6,6 +6,7 @@ import { escapeDollars, type Mount } from '../../compose/config.ts';
 import { imageVolume, isCopiedImage } from '../../compose/image-mounts.ts';
 import { FILES_VOLUME, WORKSPACE_VOLUME } from '../../compose/mounts.ts';
 import { partsIn } from '../../compose/subpaths.ts';
+import { InputError } from '../../lib/errors.ts';
 import type { SandboxSpec } from '../sandbox.ts';
 
 /** Where the helper has a volume. */
@@ -35,7 +36,11 @@ export function mountedFiles({ copies, compose }: SandboxSpec): Map<SandboxSpec[
       );
     return takesNoCopy || volumes_from !== undefined || folders.some((folder) => isIn(folder, target));
   };
-  return new Map(single.filter(isMounted).map((copy, at) => [copy, String(at)]));
+  const mounted = single.filter(isMounted);
+  // The engine would follow a link on its own host. Only a forged recording has one here.
+  if (mounted.some(({ files }) => files.files.some(({ mode }) => mode === 'link')))
+    throw new InputError('The recording mounts a symbolic link in the place of a file, so it cannot be started.');
+  return new Map(mounted.map((copy, at) => [copy, String(at)]));
 }
 
 /** One mount for each volume that holds an image's files. */

@@ -117,9 +117,6 @@ export async function populate(
   const user = (service: string): User => users.get(service) ?? ROOT;
 
   const mounted = mountedFiles(spec);
-  // The engine would follow a link on its own host. Only a forged recording has one here.
-  if ([...mounted.keys()].some(({ files }) => files.files.some(({ mode }) => mode === 'link')))
-    throw new InputError('The recording mounts a symbolic link in the place of a file, so it was not started.');
   const fileOf = ({ files, service, mode }: SandboxSpec['copies'][number], path: string): Entry[] =>
     files.files.map((file) => fileEntry(path.slice(1), file, spec, user(service), mode));
 

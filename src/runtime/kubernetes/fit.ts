@@ -4,6 +4,7 @@ import { replicasOf, type Service, subpathOf } from '../../compose/config.ts';
 import { isImageService } from '../../compose/image-mounts.ts';
 import { namespaceOwner, networksOf } from '../../compose/networks.ts';
 import type { Change, RejectedAttribute } from '../../compose/sealing.ts';
+import { partsIn } from '../../compose/subpaths.ts';
 import type { Fit, Fitted } from '../sandbox.ts';
 import { conditionsOn, healthOf, layOut } from './layout.ts';
 
@@ -88,7 +89,7 @@ export function fitInPod(sealed: Fitted): Fit {
           `a pod cannot have the image mount at ${mount.target}`,
           "Copy those files into the service's image",
         );
-      else if (service === agent && subpathOf(mount))
+      else if (service === agent && subpathOf(mount) && partsIn(compose).some(({ volume }) => volume === mount.source))
         refuse(
           'volumes',
           `the container for the check cannot have the subpath at ${mount.target}`,

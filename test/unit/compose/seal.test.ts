@@ -121,6 +121,7 @@ test("the host's name resolves only where it leads to a published port, and a de
   expect(calling('http://host.docker.internal:8080/')).toEqual([['host.docker.internal'], '']);
   expect(calling('host.docker.internal')).toEqual([['host.docker.internal'], '']);
   expect(calling('http://web')).toEqual([[], '']);
+  expect(calling('http://web:8080', { extra_hosts: ['web=host-gateway'] })).toEqual([[], '']);
   expect(calling('http://host.docker.internal:11434')).toEqual([[], expect.stringContaining('port 11434, which no')]);
   expect(calling('host.docker.internal:8080', { networks: { b: null } })).toEqual([
     [],
@@ -200,6 +201,7 @@ test('every generated model is refused, or sealed so that the invariants hold an
         { type: 'volume', source: 'v', target: '/d' },
         { type: 'volume', source: 'v', target: '/e', volume: { subpath: 'e' } },
         { type: 'image', source: 'data', target: '/f' },
+        { type: 'volume', source: 'v', target: '/workspace' },
         bind('/dev/null', '/g'),
         bind('/etc/localtime', '/etc/localtime'),
         bind('/gone', '/h'),
