@@ -48,13 +48,13 @@ export class Relay {
 }
 
 /** Opens a published port on the agent's loopback. */
-export async function forward({ port, host, target }: Forward): Promise<void> {
+export async function forward({ port, host, target, isShared }: Forward): Promise<void> {
   const server = net.createServer({ allowHalfOpen: true, noDelay: true }, (client) => {
     const service = net.connect({ host, port: target, family: 4, allowHalfOpen: true, noDelay: true });
     client.on('error', () => service.destroy()).pipe(service);
     service.on('error', () => client.destroy()).pipe(client);
   });
-  await once(server.listen(port, LOOPBACK), 'listening');
+  await once(server.listen(port, isShared ? '0.0.0.0' : LOOPBACK), 'listening');
 }
 
 /** The name of the question, type A, class IN, one minute, and 127.0.0.1. */

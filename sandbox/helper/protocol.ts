@@ -9,6 +9,8 @@ export interface Forward {
   port: number;
   host: string;
   target: number;
+  /** Open to the run's other containers too, and not only on the loopback. */
+  isShared?: boolean;
 }
 
 export interface Stat {

@@ -39,10 +39,8 @@ export function agentService(config: ComposeConfig, { agent, image, dockerfile, 
     /^(bridge|default)$/.test(network_mode ?? ''),
   );
   const joined = [...networks, ...(usesDefault ? ['default'] : [])];
-  const own = config.services[agent] ?? {
-    image: browser ? BROWSER_IMAGE : DEFAULT_AGENT_IMAGE,
-    networks: Object.fromEntries(joined.map((name) => [name, null])),
-  };
+  const given = config.services[agent] ?? { networks: Object.fromEntries(joined.map((name) => [name, null])) };
+  const own = given.image || given.build ? given : { image: browser ? BROWSER_IMAGE : DEFAULT_AGENT_IMAGE, ...given };
   if (image) return { ...own, image, build: undefined };
   if (!dockerfile) return own;
   return {

@@ -33,7 +33,7 @@ function reseal(
   // A lone "$" would have Compose fill in one of this machine's variables.
   const literal = mapStrings(config, (text) => text.replace(/\$\$?/g, '$$$$'));
   for (const service of Object.values(literal.services)) delete service.build;
-  const sealed = seal(literal, { host, agent, ...containerOptions(task), unseal });
+  const sealed = seal(literal, { host, agent, ...containerOptions(task), unseal, recorded: true });
   requireSealed(sealed);
   const stray = copies.find(({ volume }) => volume && !sealed.compose.volumes?.[volume]);
   if (stray)

@@ -40,6 +40,7 @@ export const singleFile = (file: FileState): Tree => ({ folders: [], files: [{ p
 
 export function takeCopy(copy: Copy, project: Project, snapshot: Snapshotter, trees: Map<string, Tree>): Tree {
   if (copy.from === 'variable') return singleFile(snapshot.withhold(Buffer.from(project.variables[copy.source] ?? '')));
+  if (copy.from === 'nothing') return copy.volume ? { folders: [], files: [] } : singleFile(snapshot.empty());
   const source = resolve(project.folder, copy.source);
   if (!copy.volume) {
     if (statSync(source, { throwIfNoEntry: false })?.isFile()) return singleFile(snapshot.file(source));

@@ -23,7 +23,7 @@ export type Port = z.infer<typeof Port>;
 /** Host content that a service gets as a copy, in place of a mount. */
 export const Copy = z.object({
   source: z.string().describe("A path relative to the Compose project, or a secret's name."),
-  from: z.enum(['path', 'variable']),
+  from: z.enum(['path', 'variable', 'nothing']).describe('With "nothing", the file or folder is empty.'),
   secret: z.string().optional().describe("A secret's name. Its content is never stored."),
   service: z.string(),
   target: z.string(),

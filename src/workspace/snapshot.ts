@@ -94,6 +94,10 @@ export class Snapshotter {
     return { mode, size: content.length, digest: this.#blobs.put(content) };
   }
 
+  empty(): FileState {
+    return { mode: 'file', size: 0, digest: this.#blobs.put(Buffer.alloc(0)) };
+  }
+
   /** Keeps a secret in memory. Its digest is of no use to a guesser, because it is not that of the content. */
   withhold(secret: Buffer): FileState {
     const content = hiddenIn(secret, this.#apiKeys);

@@ -1,7 +1,9 @@
 import type Docker from 'dockerode';
 import { explanation } from '../../compose/cli.ts';
-import { type ComposeConfig, escapeDollars, type Mount, replicasOf } from '../../compose/config.ts';
+import { type ComposeConfig, escapeDollars, replicasOf } from '../../compose/config.ts';
+import { FILES_VOLUME } from '../../compose/mounts.ts';
 import { namespaceOwner } from '../../compose/networks.ts';
+import { answersAsHost, servesAsHost } from '../../compose/run-host.ts';
 import { allDone, pause, timeLimit, unlessAborted } from '../../lib/async.ts';
 import { SystemError } from '../../lib/errors.ts';
 import { mapStrings } from '../../lib/json.ts';
@@ -12,8 +14,9 @@ import { removeRun } from './cleanup.ts';
 import { composeWith, type Engine, promptly } from './engine.ts';
 import { chooseHelperImage } from './helper-image.ts';
 import { breaches, type Created, describe } from './isolation.ts';
+import { helperMounts, mountedFiles, serviceMounts } from './mounts.ts';
 import { createNetwork } from './networks.ts';
-import { FILES_VOLUME, helperMounts, mountedFiles, populate } from './populate.ts';
+import { populate } from './populate.ts';
 import { failureOf, findFailure, logOf, refreshed, type ServiceContainer, settled } from './services.ts';
 import { attach, executor } from './streams.ts';
 import { commit, startVerifier } from './verifier.ts';
@@ -59,7 +62,7 @@ export class DockerSandbox implements Sandbox {
     const agent = this.#container(spec.agent);
     const owner = namespaceOwner(spec.compose, spec.agent);
     const helperContainer = await this.#createHelper(this.#container(owner));
-    const user = await unlessAborted(populate(spec, helperContainer, this.#services), signal);
+    const user = await unlessAborted(populate(this.#engine, spec, helperContainer, this.#services), signal);
     const helper = await Helper.connect((options) => attach(helperContainer, options));
     const startHelper = async (): Promise<void> => {
       await promptly(helperContainer.start());
@@ -67,6 +70,7 @@ export class DockerSandbox implements Sandbox {
         port,
         target,
         host: service === owner ? '127.0.0.1' : `${service}.test`,
+        isShared: answersAsHost(spec),
       }));
       await unlessAborted(promptly(helper.call('listen', { forwards })), signal);
     };
@@ -141,16 +145,6 @@ export class DockerSandbox implements Sandbox {
 
   /** The sealed configuration, tied to this run: its names, its labels, and the very images that were recorded. */
   #config(files: string | undefined): ComposeConfig {
-    // With create_host_path, the engine looks for the file at the start, by when it is there.
-    const fileMounts = (service: string): Mount[] =>
-      [...mountedFiles(this.#spec)]
-        .filter(([copy, _]) => copy.service === service && copy.files.files.length > 0)
-        .map(([{ target }, name]) => ({
-          type: 'bind',
-          source: `${files}/${name}`,
-          target: escapeDollars(target),
-          bind: { create_host_path: true },
-        }));
     const { compose, images } = this.#spec;
     const labels = mapStrings(this.#labels, escapeDollars);
     return {
@@ -159,7 +153,7 @@ export class DockerSandbox implements Sandbox {
         ...service,
         image: images[name]?.id,
         pull_policy: 'never',
-        volumes: [...(service.volumes ?? []), ...fileMounts(name)],
+        volumes: serviceMounts(this.#spec, name, files),
         labels: { ...service.labels, ...labels },
       })),
       networks: mapValues(compose.networks, (_, name) => ({ name: this.#prefix + name, external: true })),
@@ -238,7 +232,10 @@ export class DockerSandbox implements Sandbox {
   /** Order and hooks are Compose's work. With neither, the engine starts everything at once, in half the time. */
   #startContainers(config: ComposeConfig, signal: AbortSignal): { all: Promise<unknown>; owner: Promise<unknown> } {
     const ordering = ['depends_on', 'post_start', 'links', 'volumes_from', 'network_mode', 'pid', 'ipc'];
-    if (Object.values(config.services).some((service) => ordering.some((attribute) => service[attribute]))) {
+    if (
+      servesAsHost(this.#spec) ||
+      Object.values(config.services).some((service) => ordering.some((attribute) => service[attribute]))
+    ) {
       const all = composeWith(this.#engine, config, ['start'], signal).then((started) => {
         if (started.status !== 0)
           throw new SystemError(`Compose could not start the sandbox:\n${explanation(started)}`);
@@ -257,9 +254,12 @@ export class DockerSandbox implements Sandbox {
     const signal = AbortSignal.any([outer, deadline.signal]);
     let failure: string | undefined;
     try {
+      // Services that call the published ports may do so as they start.
+      const isFirst = servesAsHost(this.#spec);
+      if (isFirst) await promptly(this.#container(agent).container.start()).then(alongside);
       const { all, owner } = this.#startContainers(config, signal);
       const ready = all.then(() => settled(this.#services, signal));
-      [this.#services] = await allDone([ready, owner.then(alongside)]);
+      [this.#services] = await allDone([ready, isFirst ? owner : owner.then(alongside)]);
       failure = await findFailure(this.#services, agent);
     } catch (error) {
       outer.throwIfAborted();

@@ -69,6 +69,7 @@ export async function startVerifier(
             Source: Name,
             Target: Destination,
             ReadOnly: !RW,
+            VolumeOptions: HostConfig.Mounts?.find(({ Target }) => Target === Destination)?.VolumeOptions,
           })),
         ],
       },

@@ -31,7 +31,10 @@ export async function startVerifier(
 ): Promise<Container & AsyncDisposable> {
   const [name, to] = [`belljar-verifier-${number}`, volumePath(OWN.verifier)];
   const { env, volumeMounts = [] } = manifests.pod.spec?.containers.find((each) => each.name === agent.container) ?? {};
-  const inMemory = agent.mounts.filter(({ type }) => type === 'tmpfs').map(({ target }) => target);
+  // The check shares /dev/shm as any container of a pod does, and so gets its size.
+  const inMemory = agent.mounts.flatMap(({ type, target }) =>
+    type === 'tmpfs' && target !== '/dev/shm' ? target : [],
+  );
   const shared = volumeMounts.filter(
     ({ mountPath, subPath }) =>
       !subPath && !inMemory.includes(mountPath) && !`${mountPath}/`.startsWith(`${WORKSPACE}/`),

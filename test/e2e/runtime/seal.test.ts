@@ -101,6 +101,21 @@ describe.skipIf(!canStartEngine)(
       ]);
     });
 
+    test("what stands in for the host's network and name reaches none of them", async () => {
+      const services = {
+        app: { ...prober('sealed-caller'), extra_hosts: ['host.docker.internal:host-gateway'] },
+        server: { ...prober('sealed-server'), network_mode: 'host' },
+        agent: { network_mode: 'host', ipc: 'host' },
+      };
+      const run = await Project.with({ services, options }).run([
+        probe('sealed-agent'),
+        'wget -qO- localhost host.docker.internal:3000',
+        'wget -qO- host.docker.internal:8099/sealed',
+      ]);
+      expect(run.outputs).toEqual(['done\n', 'done\n'.repeat(2), expect.stringContaining('Connection refused')]);
+      expect(heard()).not.toContain('sealed');
+    });
+
     test('a lifted refusal really opens the seal, and every report says so', async () => {
       const job = { image: BUSYBOX, network_mode: 'host', command: `wget -qO- ${HOST}:8099/lifted` };
       const project = Project.with({ services: { job }, options, files: { 'script.yml': { turns: [] } } });
