@@ -2,7 +2,7 @@
 // the published ports are there.
 
 import { mapStrings } from '../lib/json.ts';
-import { awaitedBy, type ComposeConfig, hasHealthCheck, type Service } from './config.ts';
+import { awaitedBy, type ComposeConfig, type Service } from './config.ts';
 import { namespaceOwner, networksOf } from './networks.ts';
 import type { Sealed, Sealing } from './sealing.ts';
 
@@ -54,11 +54,8 @@ function joinAgent(sealing: Sealing): void {
   for (const attribute of OF_A_NAMESPACE) sealing.drop(attribute, "the service is in the agent's network");
 }
 
-/** A server takes the host's network to be found on localhost. Any other service takes it to reach the host. */
-function isServer(service: Service): boolean {
-  const { ports, expose, restart } = service;
-  return Boolean(ports || expose) || hasHealthCheck(service) || restart === 'always' || restart === 'unless-stopped';
-}
+/** A server that is kept running takes the host's network to be found there. Of any other service, the intent is unknown. */
+const isServer = ({ restart }: Service): boolean => restart === 'always' || restart === 'unless-stopped';
 
 export function replaceHostNetwork(sealing: Sealing): void {
   const { service, name, sealed, original } = sealing;

@@ -12,7 +12,7 @@ import { loadTask } from '../task/loaders/index.ts';
 import { sealProject, sealTask } from '../task/project.ts';
 import { ownFilesOf, surveyWorkspace } from '../task/workspace.ts';
 import { listWorkspace } from '../workspace/listing.ts';
-import { overlaps, races, replacedKeys } from './findings.ts';
+import { overlaps, races, replacedKeys, unseenByCheck } from './findings.ts';
 
 /** What sealing makes of a task or, with none, of a Compose file. */
 export async function checkProject(
@@ -42,6 +42,11 @@ export async function checkProject(
       ...changes,
     ],
     refusals: [...sealed.refusals, ...refusals],
-    warnings: [...sealed.warnings, ...races(checked), ...(survey?.warnings ?? [])],
+    warnings: [
+      ...sealed.warnings,
+      ...races(checked),
+      ...unseenByCheck(task?.settings ?? flags, runtime),
+      ...(survey?.warnings ?? []),
+    ],
   };
 }

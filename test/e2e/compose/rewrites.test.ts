@@ -36,7 +36,12 @@ for (const [name, isHere, on] of [
           extra_hosts: ['machine.test:host-gateway'],
           depends_on,
         }),
-        server: serving('wget -qO- localhost:8080', 82, { network_mode: 'host', hostname: 'mine', depends_on }),
+        server: serving('wget -qO- localhost:8080', 82, {
+          network_mode: 'host',
+          restart: 'always',
+          hostname: 'mine',
+          depends_on,
+        }),
         job: { image: BUSYBOX, command: 'sh -c "sleep 4; echo ended > /out/job"', volumes: ['out:/out'] },
         agent: {
           network_mode: 'host',

@@ -84,6 +84,13 @@ test.concurrent("setup runs once the services are up, is no step, and its change
   expect((await checkImages(project)).split('\n').filter((id) => project.ids().includes(id))).toEqual([]);
 });
 
+test.concurrent('check warns where the check will not see what setup installs', async () => {
+  const project = Project.with({ setup: 'touch /made', verify: 'test -f /made' });
+  const warning = 'the check does not see what "setup" writes outside the workspace';
+  expect((await project.belljar(['check', 'task.md', '--runtime', 'kubernetes'])).stdout).toContain(warning);
+  expect((await project.belljar(['check', 'task.md'])).stdout).not.toContain(warning);
+});
+
 test.concurrent('a setup that fails is an error, with its cause, and the model is not asked', async () => {
   const project = Project.with({
     setup: 'echo begun\nnslookup registry.test > /dev/null\necho not reached',

@@ -104,7 +104,7 @@ describe.skipIf(!canStartEngine)(
     test("what stands in for the host's network and name reaches none of them", async () => {
       const services = {
         app: { ...prober('sealed-caller'), extra_hosts: ['host.docker.internal:host-gateway'] },
-        server: { ...prober('sealed-server'), network_mode: 'host' },
+        server: { ...prober('sealed-server'), network_mode: 'host', restart: 'always' },
         agent: { network_mode: 'host', ipc: 'host' },
       };
       const run = await Project.with({ services, options }).run([

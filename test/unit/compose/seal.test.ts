@@ -83,7 +83,7 @@ test("the agent's service keeps no mount of the host, and the drops are reported
 describe.each([
   ['ipc', { ipc: 'host' }],
   ['ipc', { ipc: 'container:' }],
-  ['network_mode', { network_mode: 'host', expose: ['80'] }],
+  ['network_mode', { network_mode: 'host', restart: 'always' }],
   ['volumes', { volumes: [bind('/dev/null')] }],
   ['volumes', { volumes: [bind('/etc/localtime')] }],
   ['volumes', { volumes: [bind('/gone')] }],
@@ -105,7 +105,7 @@ describe.each([
 test("a server on the host's network stays refused where the agent waits for its end, which it then could not", () => {
   const waiting = (condition) => {
     const agent = { image: 'a', depends_on: { app: { condition } } };
-    return sealed({ services: { agent, ...app({ network_mode: 'host', expose: ['80'] }).services } }).refusals;
+    return sealed({ services: { agent, ...app({ network_mode: 'host', restart: 'always' }).services } }).refusals;
   };
   expect(waiting('service_started')).toEqual([]);
   expect(waiting('service_completed_successfully')).toMatchObject([{ attribute: 'network_mode' }]);
