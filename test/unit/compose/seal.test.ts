@@ -95,7 +95,7 @@ describe.each([
     expect(changes).toContainEqual(expect.objectContaining({ service: 'app', attribute }));
     expect(sealed(compose).compose).toEqual(compose);
     expect(sealed(app(service), { unseal: [`app.${attribute}`] })).toMatchObject({
-      compose: app(service),
+      compose: app({ [attribute]: service[attribute] }),
       unsealed: [`app.${attribute}`],
     });
     expect(sealed(app(service), { recorded: true }).refusals).toMatchObject([{ service: 'app', attribute }]);
