@@ -67,6 +67,11 @@ export const SOURCE_FLAGS = {
   secrets: text("A file of NAME=VALUE lines with the recorded sandbox's secrets"),
 } as const;
 
+export const REMOVAL_FLAGS = {
+  yes: { type: 'boolean', alias: 'y', describe: 'Do not ask' },
+  'dry-run': { type: 'boolean', describe: 'Only list what would be removed' },
+} as const;
+
 export const COMPARE_FLAGS = {
   exact: { type: 'boolean', describe: 'Treat nothing as noise' },
   noise: list('A regular expression for more text to ignore'),

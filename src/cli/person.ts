@@ -37,6 +37,12 @@ export async function prompt(text: string, signal?: AbortSignal): Promise<string
   return typed[0] === undefined ? undefined : typed.shift();
 }
 
+/** Only a "y" that is typed after the question is a yes. */
+export async function confirm(question: string): Promise<boolean> {
+  await discardTypedAhead();
+  return /^y(es)?$/i.test((await prompt(`${question} [y/N] `)) ?? '');
+}
+
 async function converse({ about, step, task, text }: Question, signal: AbortSignal): Promise<Answer> {
   await discardTypedAhead();
   const style = styleFor(process.stderr);

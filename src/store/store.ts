@@ -1,13 +1,18 @@
 import { randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
+import process from 'node:process';
 import { codeOf, InputError, messageOf } from '../lib/errors.ts';
 import { Blobs } from '../transcript/blobs.ts';
 import { TRANSCRIPT } from '../transcript/writer.ts';
+import { claim } from './claims.ts';
+import { findStore, KEY } from './location.ts';
 
-export const STORE = '.belljar';
+export { STORE } from './location.ts';
+
 /** The folder, in that of a replay, that holds its controls. */
 export const CONTROLS = 'controls';
+export const POOL = 'blobs';
 
 let lastTime = 0;
 
@@ -18,14 +23,37 @@ export function newId(): string {
   return `${time}-${(lastTime % 1000).toString(16).padStart(3, '0')}${randomBytes(3).toString('hex').slice(1)}`;
 }
 
+/** When an id was made. Undefined for a name that `newId` did not give. */
+export function timeOfId(id: string): number | undefined {
+  const parts = id.match(/^(\d{4})(\d\d)(\d\d)-(\d\d)(\d\d)(\d\d)-([\da-f]{3})[\da-f]{5}$/);
+  if (!parts) return undefined;
+  const [, year, month, day, hour, minute, second, ms = ''] = parts;
+  return Date.parse(`${year}-${month}-${day}T${hour}:${minute}:${second}Z`) + Number.parseInt(ms, 16) || undefined;
+}
+
+/** The blobs that runs share. Every use of one begins by looking for it, so that is where it is claimed. */
+class Pool extends Blobs {
+  readonly #store: string;
+
+  constructor(store: string) {
+    super(join(store, POOL));
+    this.#store = store;
+  }
+
+  override has(digest: string): boolean {
+    claim(this.#store, digest);
+    return super.has(digest);
+  }
+}
+
 /** The folder that holds runs, the blobs they share, and the key under which their secrets are fingerprinted. */
 export class Store {
   readonly folder: string;
   readonly pool: Blobs;
 
-  constructor(folder: string = STORE) {
+  constructor(folder: string = findStore(process.cwd())) {
     this.folder = resolve(folder);
-    this.pool = new Blobs(join(this.folder, 'blobs'));
+    this.pool = new Pool(this.folder);
   }
 
   /** Recorded paths of the project are relative to this folder. */
@@ -70,9 +98,14 @@ export class Store {
     return fs.existsSync(this.transcript(id)) && fs.statSync(this.transcript(id)).size > 0;
   }
 
+  /** Keeps a run from being removed while this process lasts. */
+  claim(id: string): void {
+    if (this.has(id)) claim(this.folder, id);
+  }
+
   /** Creates the store if need be, and returns its key. */
   open(): Buffer {
-    const keyFile = join(this.folder, 'key');
+    const keyFile = join(this.folder, KEY);
     try {
       if (fs.mkdirSync(this.folder, { recursive: true })) fs.writeFileSync(join(this.folder, '.gitignore'), '*\n');
       if (!fs.existsSync(keyFile)) createOnce(keyFile, randomBytes(32).toString('hex'));
@@ -111,6 +144,7 @@ export class Store {
   }
 
   #choose(name: string, ids: string[], kind: string): string {
+    if (name !== 'latest' && ids.includes(name)) return name;
     const [match, ...others] = name === 'latest' ? ids.slice(-1) : ids.filter((id) => name && id.startsWith(name));
     if (!match)
       throw new InputError(
