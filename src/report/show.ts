@@ -1,5 +1,6 @@
 import { netChanges, patchOf } from '../diff/patch.ts';
 import { InputError } from '../lib/errors.ts';
+import { isRecord } from '../lib/json.ts';
 import { didYouMean } from '../lib/suggest.ts';
 import { abridged, indent, inert, oneLine } from '../lib/text.ts';
 import type { RunResult, StepResult, Transcript } from '../results.ts';
@@ -48,13 +49,13 @@ class Printer {
     return abridged(changes.map(changeLabel), this.#limit).map((line) => MARGIN + this.#style.yellow(line));
   }
 
-  step(step: Step): string[] {
+  step(step: Step, isGrowing = false): string[] {
     const { dim, bold, cyan, red } = this.#style;
     const [first = '', ...rest] = this.lines(inputText(step));
     const notes = [step.mode === 'reported' && 'reported', step.parentStep !== null && `under step ${step.parentStep}`]
       .filter(Boolean)
       .join(', ');
-    const status = statusText(step.result);
+    const status = isGrowing && !step.result ? '' : statusText(step.result);
     return [
       ...this.lines(step.thought).map((line) => MARGIN + dim(`(thinking) ${line}`)),
       ...this.lines(step.said).map((line) => MARGIN + dim(line)),
@@ -78,43 +79,70 @@ class Printer {
   }
 }
 
-export function showRun(run: Run, style: Style): string {
+/** A paragraph of a run's text. Its name stays the same while the run grows. */
+export interface Block {
+  name: string;
+  lines: string[];
+}
+
+/** All that follows the summary. While the run `isGrowing`, what may still change is left out. */
+export function blocksOf(run: Run, style: Style, isGrowing = false): Block[] {
   const print = new Printer(style, false);
   const [verdicts, refusals] = [
     Map.groupBy(run.verdicts, ({ afterStep }) => afterStep),
     Map.groupBy(run.blockedRequests, ({ afterStep }) => afterStep),
   ];
-  const queries = Map.groupBy(run.queries, ({ afterStep }) => afterStep);
-  const after = (n: number): string[][] => [
-    abridged(
-      (queries.get(n) ?? []).map(({ method, path, status }) =>
-        oneLine(`asked the API: ${method} ${path} (${status ?? 'no answer'})`),
-      ),
-      BRIEF_LINES,
-    ).map((line) => MARGIN + style.dim(line)),
-    (refusals.get(n) ?? []).map((refusal) => MARGIN + style.red(blockedRequestLabel(refusal))),
-    ...(n === run.steps.length ? [print.lines(run.closing).map((line) => MARGIN + style.dim(line))] : []),
-    ...(verdicts.get(n) ?? []).map((verdict) => print.verdict(verdict)),
-    run.decisions
-      .filter(({ about, step }) => step === n && (about === 'done' || about === 'fork'))
-      .map((decision) => print.decision(decision)),
+  const queries = Map.groupBy(
+    run.queries.filter(({ status }) => status || !isGrowing),
+    ({ afterStep }) => afterStep,
+  );
+  // Until a check follows them, the model's last words may turn out to lead to another step.
+  const isClosed = (n: number): boolean =>
+    n === run.steps.length && (!isGrowing || (verdicts.get(n) ?? []).some(({ attempt }) => attempt > 0));
+  const after = (n: number): Block[] => [
+    {
+      name: `API requests after step ${n}`,
+      lines: abridged(
+        (queries.get(n) ?? []).map(({ method, path, status }) =>
+          oneLine(`asked the API: ${method} ${path} (${status ?? 'no answer'})`),
+        ),
+        BRIEF_LINES,
+      ).map((line) => MARGIN + style.dim(line)),
+    },
+    {
+      name: `refusals after step ${n}`,
+      lines: (refusals.get(n) ?? []).map((refusal) => MARGIN + style.red(blockedRequestLabel(refusal))),
+    },
+    {
+      name: `the model's words after step ${n}`,
+      lines: isClosed(n) ? print.lines(run.closing).map((line) => MARGIN + style.dim(line)) : [],
+    },
+    ...(verdicts.get(n) ?? []).map((verdict, at) => ({
+      name: `verdict ${at + 1} after step ${n}`,
+      lines: print.verdict(verdict),
+    })),
+    {
+      name: `decisions after step ${n}`,
+      lines: run.decisions
+        .filter(({ about, step }) => step === n && (about === 'done' || about === 'fork'))
+        .map((decision) => print.decision(decision)),
+    },
   ];
-  const unattached = (title: string, wanted: (files: Body<'files'>) => boolean): string[] => {
+  const unattached = (name: string, wanted: (files: Body<'files'>) => boolean): Block => {
     const changes = run.changes.filter(wanted).flatMap((files) => files.changes);
-    return changes.length > 0 ? [MARGIN + title, ...print.files(changes)] : [];
+    return { name, lines: changes.length > 0 ? [`${MARGIN}${name}:`, ...print.files(changes)] : [] };
   };
-  const blocks = [
-    [runSummary(run, style)],
-    [indent(print.lines(run.header.task.goal).join('\n'), MARGIN)],
-    unattached('While the sandbox started:', ({ to, final }) => to === 0 && !final),
+  return [
+    { name: 'the goal', lines: [indent(print.lines(run.header.task.goal).join('\n'), MARGIN)] },
+    unattached('While the sandbox started', ({ to, final }) => to === 0 && !final),
     ...after(0),
-    ...run.steps.flatMap((step) => [print.step(step), ...after(step.n)]),
-    unattached('Found by the full scan at the end:', ({ final }) => final === true),
-  ];
-  return blocks
-    .filter((block) => block.length > 0)
-    .map((block) => block.join('\n'))
-    .join('\n\n');
+    ...run.steps.flatMap((step) => [{ name: `step ${step.n}`, lines: print.step(step, isGrowing) }, ...after(step.n)]),
+    unattached('Found by the full scan at the end', ({ final }) => final === true),
+  ].filter(({ lines }) => lines.length > 0);
+}
+
+export function showRun(run: Run, style: Style): string {
+  return [runSummary(run, style), ...blocksOf(run, style).map(({ lines }) => lines.join('\n'))].join('\n\n');
 }
 
 /** One step in full, with its changes as a patch. */
@@ -135,10 +163,26 @@ export function patchText(run: Run, step?: Step): string {
   return gitPatch(step ? netChanges(step.files) : patchOf(run), run.blobs, run.header.environment.workspace.prefix);
 }
 
-export function logText({ logs, blobs }: Run, service: string): string {
+/** An empty log is not recorded. So a service was silent only if the logs were read, which is one of a run's last acts. */
+function requireSilent({ header, logs, changes, ended, running, outcome }: Run, service: string): void {
+  const { services } = header.environment.compose;
+  const names = [...new Set([...Object.keys(isRecord(services) ? services : {}), ...logs.map((log) => log.service)])];
+  const none = `The run has no log of "${service}"`;
+  if (header.imported) throw new InputError(`${none}: another tool's transcript holds no logs.`);
+  if (!names.includes(service)) throw new InputError(`${none}. ${didYouMean(service, names)}`);
+  if (running) throw new InputError(`${none} yet: logs are stored when it ends. Add --follow to wait for that.`);
+  const wereRead =
+    logs.some(({ source }) => source === 'service') ||
+    (ended && outcome !== 'error' && outcome !== 'interrupted') ||
+    changes.some((scan) => scan.final && scan.changes.length === 0);
+  if (!wereRead) throw new InputError(`${none}: it was cut short, and stored no service's log. Run it again.`);
+}
+
+/** Empty for a service that printed nothing. */
+export function logText(run: Run, service: string): string {
+  const { logs, blobs } = run;
   const found = logs.filter((log) => log.service === service);
-  const others = [...new Set(logs.map((log) => log.service))];
-  if (found.length === 0) throw new InputError(`The run has no log of "${service}". ${didYouMean(service, others)}`);
+  if (found.length === 0) requireSilent(run, service);
   const textOf = ({ source, blob, cut }: Body<'log'>): string =>
     `${found.length > 1 ? `--- ${source}\n` : ''}${cut && source === 'service' ? '[belljar cut the start of this log]\n' : ''}${inert(blobs.read(blob).toString()).trimEnd()}`;
   return found.map(textOf).join('\n');

@@ -1,12 +1,21 @@
+import { dirname } from 'node:path';
+import process from 'node:process';
 import { InputError } from '../../lib/errors.ts';
+import { oneLine } from '../../lib/text.ts';
 import type { Run } from '../../transcript/run.ts';
 import { type CommonFlags, command, count, RUN, text } from '../command.ts';
 import { EXIT, print, write } from '../terminal.ts';
 
-async function showOne(
-  run: Run,
-  flags: CommonFlags & { step?: number; patch?: boolean; logs?: string; evidence?: string },
-): Promise<void> {
+interface ShowFlags extends CommonFlags {
+  step?: number;
+  patch?: boolean;
+  logs?: string;
+  evidence?: string;
+}
+
+const asksForPart = ({ step, patch, logs, evidence }: ShowFlags): boolean => Boolean(step || patch || logs || evidence);
+
+async function showOne(run: Run, flags: ShowFlags): Promise<void> {
   const { requireIntact } = await import('../../transcript/run.ts');
   const report = await import('../../report/show.ts');
   const step = run.steps.find(({ n }) => n === flags.step);
@@ -25,11 +34,9 @@ async function showOne(
     );
   } else if (flags.logs) {
     const log = report.logText(run, flags.logs);
-    print(
-      flags,
-      () => ({ log }),
-      () => log,
-    );
+    if (flags.json) print(flags, () => ({ log }), String);
+    else if (log) write(`${log}\n`);
+    else process.stderr.write(`The service "${oneLine(flags.logs)}" printed nothing.\n`);
   } else {
     print(
       flags,
@@ -40,6 +47,31 @@ async function showOne(
   requireIntact(run);
 }
 
+/** Text is printed as it comes. JSON, or one part of the run, is printed once, at the end. */
+async function follow(transcript: string, flags: ShowFlags): Promise<void> {
+  const { requireIntact } = await import('../../transcript/run.ts');
+  const { followRun } = await import('../../store/follow.ts');
+  const { activityIn } = await import('../../store/inventory.ts');
+  const { Follower } = await import('../../report/follow.ts');
+  const { styleFor } = await import('../../report/style.ts');
+  if (activityIn(dirname(transcript)) === 'unseen')
+    process.stderr.write(
+      "note: the run's process is on another machine or in another container. If it was killed, this waits until Ctrl-C\n",
+    );
+  const follower = flags.json || asksForPart(flags) ? undefined : new Follower(styleFor(process.stdout));
+  let isRead = true;
+  process.stdout.once('error', () => {
+    isRead = false;
+  });
+  for await (const run of followRun(transcript)) {
+    if (!isRead) return;
+    if (follower) write(follower.next(run));
+    if (run.running) continue;
+    if (follower) requireIntact(run);
+    else await showOne(run, flags);
+  }
+}
+
 export const show = command(
   'show <run>',
   "Print a run's steps",
@@ -47,25 +79,28 @@ export const show = command(
     cli
       .positional('run', RUN)
       .options({
+        follow: { type: 'boolean', alias: 'f', describe: 'Print a run under way, until it ends' },
         step: count('step', 'Print this step in full'),
         patch: { type: 'boolean', describe: 'Print the changes as a patch for "git apply"' },
         evidence: text('Write the screenshots, trace, Playwright test and proposals to this folder'),
         logs: text("Print the log of this service, or an external agent's own output"),
       })
+      .example('$0 show latest --follow', 'Watch a run from another terminal')
       .example('$0 show latest --step 3', 'One step, with all its output')
       .example('$0 show latest --patch | git apply', 'Take the changes'),
   async (flags) => {
     const store = new (await import('../../store/store.ts')).Store(flags.store);
-    const isPart = flags.step || flags.patch || flags.logs || flags.evidence;
-    if (store.namesExperiment(flags.run) && !isPart) {
+    const isPart = asksForPart(flags);
+    if (store.namesExperiment(flags.run) && !isPart && !flags.follow) {
       const { openBatches } = await import('../../store/batches.ts');
       const { summarise } = await import('../../diff/experiment.ts');
       (await import('../comparison.ts')).printExperiment(summarise(await openBatches([flags.run], store)), flags);
       return EXIT.yes;
     }
-    const { openRun, openRuns } = await import('../../formats/open.ts');
+    const { isOurs, openRun, openRuns } = await import('../../formats/open.ts');
     const file = store.find(flags.run);
-    for (const run of isPart ? [await openRun(file)] : await openRuns(file)) await showOne(run, flags);
+    if (flags.follow && (await isOurs(file))) await follow(file, flags);
+    else for (const run of isPart ? [await openRun(file)] : await openRuns(file)) await showOne(run, flags);
     return EXIT.yes;
   },
 );
