@@ -9,6 +9,7 @@ import { modelClient } from './client/ask.ts';
 import type { ModelTurn, ShownResult, Stop } from './client/conversation.ts';
 import { Conversation } from './client/conversation.ts';
 import { CUT_OFF } from './prompt.ts';
+import { serviceTools } from './service-tools.ts';
 import { failure, resultText, type Tool, type ToolContext, type ToolResult } from './tools.ts';
 
 /** Replies in a row that may bring neither a call nor an end. */
@@ -40,7 +41,7 @@ export class BuiltInAgent implements Agent {
   readonly #toolContext: ToolContext;
 
   constructor(context: RunContext, assignment: Assignment, hooks?: ReplayHooks) {
-    this.#assignment = assignment;
+    this.#assignment = { ...assignment, tools: [...assignment.tools, ...serviceTools(context)] };
     const { task, sandbox, signal, shell } = context;
     this.#context = context;
     this.#hooks = hooks;
@@ -54,7 +55,7 @@ export class BuiltInAgent implements Agent {
     };
     const ask = modelClient(context.openGateway({}), context.token, signal, () => context.meter.msLeft);
     const choice = { model: context.model, replyTokens: task.limits.replyTokens };
-    this.#conversation = new Conversation(ask, choice, assignment.system, assignment.tools);
+    this.#conversation = new Conversation(ask, choice, assignment.system, this.#assignment.tools);
   }
 
   async attempt(feedback?: string): Promise<void> {

@@ -1,9 +1,12 @@
 import type { TaskSpec } from '../../settings/task-spec.ts';
 import type { Environment } from '../../transcript/events.ts';
 
-function surroundings({ browser }: TaskSpec, { compose, agent, ports }: Environment): (string | false)[] {
-  const services = Object.keys(compose.services ?? {}).filter((name) => name !== agent);
-  const forwarded = ports.map(({ port, service }) => `localhost:${port} (${service})`);
+export const appServices = ({ compose, agent }: Environment): string[] =>
+  Object.keys(compose.services ?? {}).filter((name) => name !== agent);
+
+function surroundings({ browser }: TaskSpec, environment: Environment): (string | false)[] {
+  const services = appServices(environment);
+  const forwarded = environment.ports.map(({ port, service }) => `localhost:${port} (${service})`);
   return [
     'There is no internet, so nothing can be downloaded or installed.',
     services.length > 0 && `These services run beside you, and answer at their names: ${services.join(', ')}.`,

@@ -1,7 +1,7 @@
 import type Docker from 'dockerode';
-import { pause } from '../../lib/async.ts';
+import { allDone, pause, timeLimit, unlessAborted } from '../../lib/async.ts';
 import { failureReport, NEEDS_SHELL } from '../failure.ts';
-import type { ServiceLog } from '../sandbox.ts';
+import type { ServiceControl, ServiceLog } from '../sandbox.ts';
 import { promptly } from './engine.ts';
 import { demultiplexer } from './streams.ts';
 
@@ -13,6 +13,11 @@ export interface ServiceContainer {
 
 const MAX_LOG_BYTES = 2 ** 20;
 const POLL_MS = 100;
+/** The engine's default. */
+const STOP_SECONDS = 10;
+/** With no health check, a service counts as ready if it still runs after this long. */
+const SURVIVAL_MS = 1000;
+
 /** The end of a container's log. */
 export async function logOf({ service, container, info }: ServiceContainer): Promise<ServiceLog> {
   const answer: unknown = await promptly(container.logs({ stdout: true, stderr: true }));
@@ -81,4 +86,49 @@ export async function settled(services: ServiceContainer[], signal: AbortSignal)
     if (now.some(({ info }) => failureOf(info)) || now.every(({ info }) => isReady(info))) return now;
     await pause(POLL_MS, signal);
   }
+}
+
+/** A restart gives a container new namespaces, and would leave whoever shares the old ones cut off. */
+function guestOf({ info }: ServiceContainer, all: ServiceContainer[]): string | undefined {
+  return all.find(({ info: { HostConfig } }) =>
+    [HostConfig.NetworkMode, HostConfig.PidMode, HostConfig.IpcMode].includes(`container:${info.Id}`),
+  )?.service;
+}
+
+async function restartOne({ container, info }: ServiceContainer, seconds: number): Promise<void> {
+  const grace = (info.Config as { StopTimeout?: number }).StopTimeout ?? STOP_SECONDS;
+  const t = Math.floor(Math.min(grace, seconds / 2));
+  try {
+    await promptly(container.restart({ t }), t + 120);
+  } catch (error) {
+    // A command that can no longer be started is the service's failure, and not the engine's.
+    if (!(await promptly(container.inspect())).State.Error) throw error;
+  }
+}
+
+async function restart(replicas: ServiceContainer[], seconds: number, outer: AbortSignal): Promise<string | undefined> {
+  await unlessAborted(allDone(replicas.map((each) => restartOne(each, seconds))), outer);
+  if (replicas.some(({ info }) => !info.State.Health)) await pause(SURVIVAL_MS, outer);
+  using deadline = timeLimit(seconds * 1000);
+  const now = await settled(replicas, AbortSignal.any([outer, deadline.signal])).catch((error) => {
+    if (outer.aborted || !deadline.signal.aborted) throw error;
+    return refreshed(replicas);
+  });
+  return findFailure(now, '', `was still not ready after ${seconds} seconds`);
+}
+
+/** A name is looked up among this run's own containers, and never given to the engine. */
+export function serviceControl(all: ServiceContainer[], agent: string): ServiceControl {
+  const named = (name: string): ServiceContainer[] => all.filter(({ service }) => service === name && name !== agent);
+  return {
+    logs: async (name) => allDone((await refreshed(named(name))).map(logOf)),
+    async restart(name, seconds, signal) {
+      const replicas = named(name);
+      if (replicas.length === 0) return `The service "${name}" has no container to restart.`;
+      const guest = replicas.map((each) => guestOf(each, all)).find(Boolean);
+      if (guest)
+        return `"${name}" was not restarted: "${guest}" shares its network, processes or memory, and would lose them.`;
+      return restart(replicas, seconds, signal);
+    },
+  };
 }

@@ -80,6 +80,8 @@ export class KubernetesSandbox implements Sandbox {
         waitedMs,
         agent: streams.executor(agent.container),
         helper,
+        // No restart: a pod starts a container again only when its own process ends.
+        services: { logs: (name) => this.#logsOf(({ service }) => service === name) },
         verifier: () => startVerifier(running, ++verifications),
       };
     } catch (error) {
@@ -97,10 +99,14 @@ export class KubernetesSandbox implements Sandbox {
     }
   }
 
-  async logs(): Promise<ServiceLog[]> {
+  logs(): Promise<ServiceLog[]> {
+    return this.#logsOf(() => true);
+  }
+
+  async #logsOf(isWanted: (member: Member) => boolean): Promise<ServiceLog[]> {
     const now = await this.#pod.read();
     const services = now?.spec?.nodeName
-      ? this.#manifests.members.filter(({ service }) => service !== this.#spec.agent)
+      ? this.#manifests.members.filter((member) => member.service !== this.#spec.agent && isWanted(member))
       : [];
     return allDone(
       services.map(async ({ service, container }) => ({
