@@ -23,6 +23,8 @@ interface Hold extends Spared {
   isFirm?: boolean;
 }
 
+const MOST_REASONS = 5;
+
 function whileActive(id: string, activity: Activity, what: string): Hold[] {
   if (activity === 'over') return [];
   return activity === 'running'
@@ -72,9 +74,12 @@ function decide({ runs, experiments }: Inventory, asked: string[], holds: Hold[]
   const needs = Map.groupBy(holds, ({ by }) => by);
   const spared: Spared[] = [];
   const pending = holds.filter(({ by }) => by === undefined || !going.has(by));
+  const direct = Map.groupBy(pending, ({ id }) => id);
   for (const { id, why } of pending) {
     if (!going.delete(id)) continue;
-    spared.push({ id, why });
+    const reasons = direct.get(id)?.map((hold) => hold.why) ?? [why];
+    const more = reasons.length > MOST_REASONS ? [`and ${reasons.length - MOST_REASONS} more`] : [];
+    spared.push({ id, why: [...reasons.slice(0, MOST_REASONS), ...more].join('; ') });
     for (const hold of needs.get(id) ?? []) pending.push(hold);
   }
   return {

@@ -51,6 +51,8 @@ test('a run stays for as long as its replay or fork does, however far down', asy
   expect(await rm(store, [first, fork])).toEqual({ going: [], spared });
   expect((await rm(store, [first, fork, replay])).going).toEqual([first, fork, replay]);
   expect((await rm(store, [first], true)).going).toEqual([first]);
+  const second = child(first, 'replay');
+  expect((await rm(store, [first])).spared).toEqual({ [first]: `${spared[first]}; ${second} is a replay of it` });
 });
 
 test('prune spares the replay whose controls measure a run that stays, and rm takes it by name', async () => {
