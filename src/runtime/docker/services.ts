@@ -114,6 +114,8 @@ async function restart(replicas: ServiceContainer[], seconds: number, outer: Abo
     if (outer.aborted || !deadline.signal.aborted) throw error;
     return refreshed(replicas);
   });
+  const unstarted = now.find(({ info }) => info.State.Error);
+  if (unstarted) return report(unstarted, `could not start: ${unstarted.info.State.Error}`);
   return findFailure(now, '', `was still not ready after ${seconds} seconds`);
 }
 

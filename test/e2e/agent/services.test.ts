@@ -86,6 +86,23 @@ test("the agent's own service, the helper, another run and a shared network are 
   }
 });
 
+test('a service that does not get ready, or cannot start, fails its step and not the run', async () => {
+  const slow = idle('if [ -e /seen ]; then rm /up; else touch /seen /up; fi', {
+    healthcheck: { test: 'test -e /up', interval: '500ms', retries: 9999 },
+  });
+  const project = Project.with({
+    services: { slow, gone: idle('rm /bin/sh') },
+    serviceTools: 'restart',
+    limits: { commandSeconds: 2 },
+  });
+  const run = await project.run([restart('slow'), restart('gone')]);
+  expect(run).toMatchObject({ outcome: 'unverified', steps: [{ isError: true }, { isError: true }] });
+  expect(run.outputs).toEqual([
+    expect.stringContaining('"slow" was still not ready after 2 seconds'),
+    expect.stringMatching(/"gone" could not start: .*executable file not found/),
+  ]);
+});
+
 test('a task gets only the tools that it names, and none without the key', async () => {
   const project = Project.with({ services: { app: idle() } });
   expect((await project.run([logs('app')])).outputs[0]).toStartWith('There is no tool "service_logs"');
