@@ -63,10 +63,16 @@ function awaitSweep(store: string): void {
 
 /** When this returns, what is named is either gone already, or stays until this process ends. */
 export function claim(store: string, name: string): void {
-  const { file, names } = ownFileIn(store);
-  if (names.has(name)) return;
-  fs.appendFileSync(file, `${name}\n`);
-  names.add(name);
+  try {
+    const { file, names } = ownFileIn(store);
+    if (names.has(name)) return;
+    fs.appendFileSync(file, `${name}\n`);
+    names.add(name);
+  } catch (error) {
+    // A store that cannot be written is reported by whatever must write to it, in words that fit.
+    if (['EROFS', 'EACCES', 'EPERM', 'ENOSPC'].includes(String(codeOf(error)))) return;
+    throw error;
+  }
   awaitSweep(store);
 }
 

@@ -112,10 +112,14 @@ DOCKER_CONFIG='${process.env.DOCKER_CONFIG ?? ''}' exec docker compose "$@"`;
     DOCKER_CONFIG: project.path('config'),
   });
   await until(() => existsSync(project.path('waiting')) || running.child.exitCode !== null);
-  expect([project.ids(), storeHolds(project, 'one\n')]).toEqual([[], true]);
-  expect(await project.json(['prune', '--keep', '0', '--yes'])).toMatchObject({ status: 0, bytes: 0 });
+  const meanwhile = [
+    project.ids(),
+    storeHolds(project, 'one\n'),
+    await project.json(['prune', '--keep', '0', '--yes']),
+  ];
   project.write({ go: '' });
   expect((await running.done).status).toBe(0);
+  expect(meanwhile).toMatchObject([[], true, { status: 0, bytes: 0 }]);
   expect((await project.json(['show', 'latest'])).steps[0].output).toBe('one\n');
 });
 
