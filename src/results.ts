@@ -78,6 +78,8 @@ export interface Verdict {
 export interface Transcript extends Omit<RunResult, 'steps' | 'outcome'> {
   outcome: Outcome | 'running';
   goal: string;
+  /** The result of the task's `setup`. */
+  setup: { passed: boolean; output: string; exitCode: number | null; files: ChangedFile[] } | null;
   steps: StepResult[];
   verdicts: Verdict[];
   refusals: { kind: 'dns' | 'api'; target: string; reason: string; afterStep: number }[];

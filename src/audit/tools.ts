@@ -19,7 +19,7 @@ const CHANGES =
   modify append truncate run exec execute eval`);
 const FILES = words('file files folder directory dir symbol code shell command script');
 const OWN_NAMES =
-  /^(Task(Create|Update)|Team(Create|Delete)|(Enter|Exit)Worktree|StructuredOutput|[sS]kill|SlashCommand|SendUserFile|task_tracker|memory|save_memory)$/;
+  /^(Task(Create|Update)|Team(Create|Delete)|(Enter|Exit)Worktree|StructuredOutput|[sS]kill|SlashCommand|SendUserFile|task_tracker|memory|save_memory|service_logs|restart_service)$/;
 
 /** Of `mcp__server__do_this`, only the tool's own name counts. */
 const wordsOf = (tool: string): string[] =>

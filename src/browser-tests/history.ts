@@ -54,13 +54,24 @@ export class TestHistory {
     return join(this.#store.folder, 'catalog.jsonl');
   }
 
-  /** Oldest first. */
-  of(taskFile: string): Entry[] {
+  get #all(): Entry[] {
     this.#entries ??= (existsSync(this.#file) ? readFileSync(this.#file, 'utf8').split('\n') : []).flatMap(
       (line) => Entry.safeParse(tryParse(line)).data ?? [],
     );
+    return this.#entries;
+  }
+
+  /** Oldest first. */
+  of(taskFile: string): Entry[] {
     const test = portable(this.#store.base, taskFile);
-    return this.#entries.filter((entry) => entry.test === test);
+    return this.#all.filter((entry) => entry.test === test);
+  }
+
+  /** The runs from which `savedTestFor` may still read, each with its test's file. */
+  savedTestRuns(): Map<string, string> {
+    const judged = this.#all.filter((entry) => entry.verdictBy === 'agent' && isResult(entry));
+    const latest = new Map(judged.map((entry) => [`${entry.version} ${entry.test}`, entry]));
+    return new Map([...latest.values()].flatMap(({ run, script, test }) => (run && script ? [[run, test]] : [])));
   }
 
   add({ header, outcome, verdictBy, artifacts, verdicts }: Run): void {

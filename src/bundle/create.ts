@@ -166,6 +166,10 @@ export async function createBundle(
   const store = new Store(options.store);
   const contents = new BundleContents(realPath(process.cwd()), store.pool, options.sign);
   const recorded = await addRuns(run, store, contents);
+  if (paths.length > 0 && recorded.length > 0 && !options.store && realPath(store.base) !== contents.root)
+    progress.say(
+      `note: the runs name their tasks from ${store.base}. Make the bundle there, or once loaded they replay only as recorded`,
+    );
   const time = new Date().toISOString();
   const about: About = {
     format: 1,

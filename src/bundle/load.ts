@@ -9,7 +9,7 @@ import type { Progress } from '../report/progress.ts';
 import { openImageStore } from '../runtime/runtimes.ts';
 import type { ImageStore } from '../runtime/sandbox.ts';
 import { LOADED_FILE, type Loaded, loadedAround } from '../store/loaded-bundles.ts';
-import { Store } from '../store/store.ts';
+import { STORE, Store } from '../store/store.ts';
 import { readSigningKey } from '../transcript/signature.ts';
 import type { Manifest } from './manifest.ts';
 import { BadBundle, type CheckedBundle, readBundle } from './read.ts';
@@ -71,7 +71,7 @@ export async function loadBundle(file: string, options: LoadOptions): Promise<Ch
   const engine = manifest.images.length > 0 ? await openImageStore() : undefined;
   if (engine) requirePlatform(file, manifest, engine.platform);
   const secrets = restore(manifest.withheld, options.envFile);
-  const [folder, store] = [realPath(process.cwd()), new Store(options.store)];
+  const [folder, store] = [realPath(process.cwd()), new Store(options.store ?? STORE)];
   const earlier = loadedAround(folder);
 
   options.progress.say('unpacking');
@@ -92,7 +92,7 @@ export async function loadBundle(file: string, options: LoadOptions): Promise<Ch
     images: { ...kept?.images, ...Object.fromEntries(manifest.images.map(({ key, id }) => [key, id])) },
     workspaces: { ...kept?.workspaces, ...manifest.workspaces },
   };
-  new Store().open();
+  new Store(STORE).open();
   writeFileSync(join(folder, LOADED_FILE), `${JSON.stringify(loaded, null, 1)}\n`);
   return checked;
 }

@@ -38,7 +38,7 @@ function parser(): ReturnType<typeof yargs> {
         type: 'string',
         requiresArg: true,
         describe: 'The folder that holds runs',
-        defaultDescription: '.belljar',
+        defaultDescription: 'the nearest .belljar',
         group: 'Everywhere:',
       },
       json: { type: 'boolean', describe: 'Print JSON', group: 'Everywhere:' },

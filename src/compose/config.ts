@@ -118,3 +118,14 @@ export function awaitedBy({ services }: ComposeConfig, name: string): Set<string
 export function replicasOf(service: Service): number {
   return service.scale ?? service.deploy?.replicas ?? 1;
 }
+
+/** Every name at which a service answers. */
+export function namesOf({ services }: ComposeConfig): string[] {
+  return Object.entries(services).flatMap(([name, { networks = {}, hostname, links }]) => [
+    name,
+    `${name}.test`,
+    ...Object.values(networks).flatMap((attachment) => attachment?.aliases ?? []),
+    ...(typeof hostname === 'string' ? [hostname] : []),
+    ...(Array.isArray(links) ? links.map((link) => String(link).split(':').at(-1) ?? '') : []),
+  ]);
+}

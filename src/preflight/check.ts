@@ -27,10 +27,11 @@ export async function checkProject(
   if (!taskFile && project.composeFiles.length === 0)
     throw new InputError(`There is no Compose file in or above ${here}. Name a task, or use --compose FILE.`);
   if (sealed.refusals.length === 0) requireUsed(unseal, [sealed]);
-  const { changes, refusals } = await fitOf(sealed, project.folder, { runtime }, new Store(store));
+  const settings = task?.settings ?? flags;
+  const { only, serviceTools } = settings;
+  const { changes, refusals } = await fitOf({ ...sealed, serviceTools }, project.folder, { runtime }, new Store(store));
   const survey = task && (await surveyWorkspace(task, project, ownFilesOf(task, project)));
   const workspace = survey?.root ?? (flags.workspace && realPath(flags.workspace));
-  const { only } = task?.settings ?? flags;
   const given = workspace && only ? (survey?.listing ?? (await listWorkspace(workspace, only, []))) : undefined;
   const files = survey?.listing.files.map((path) => resolve(survey.root, path)) ?? [];
   return {
@@ -42,11 +43,6 @@ export async function checkProject(
       ...changes,
     ],
     refusals: [...sealed.refusals, ...refusals],
-    warnings: [
-      ...sealed.warnings,
-      ...races(checked),
-      ...unseenByCheck(task?.settings ?? flags, runtime),
-      ...(survey?.warnings ?? []),
-    ],
+    warnings: [...sealed.warnings, ...races(checked), ...unseenByCheck(settings, runtime), ...(survey?.warnings ?? [])],
   };
 }

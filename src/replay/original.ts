@@ -43,6 +43,7 @@ export async function planAgain(
   session: Session,
   { recorded, secrets }: SandboxSource,
 ): Promise<Plan & { noise: string[] }> {
+  session.store.claim(original.header.id);
   const current = async (): Promise<{ task: Task; project: SealedProject } | undefined> => {
     const task = recorded ? undefined : taskOf(original);
     return task && { task, project: await sealTask({ ...task, spec: original.header.task }, session.unseal) };

@@ -107,7 +107,8 @@ export async function planFromRecording(run: Run, session: Session, secretsFile?
   });
 
   const { compose, unsealed } = reseal(unmasked.config, run.header, session);
-  requireSealed(await fitOf({ ...environment, compose, unsealed }, undefined, session.where, store));
+  const { serviceTools } = run.header.task;
+  requireSealed(await fitOf({ ...environment, compose, unsealed, serviceTools }, undefined, session.where, store));
   const { images, missing } = await findImages(environment.images, session);
   const secrets = [...new Set(unmasked.missing)].map(
     (name) => `the secret ${name}: set that variable, or put it in the file for --secrets`,

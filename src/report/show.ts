@@ -68,6 +68,16 @@ class Printer {
     ];
   }
 
+  setup(command: string, { passed, output, changes }: Body<'setup'>): string[] {
+    const { bold, red } = this.#style;
+    return [
+      `${MARGIN}${bold('setup')}  ${this.lines(command).join(`\n${MARGIN}`)}`,
+      ...this.output(output),
+      ...(passed ? [] : [MARGIN + red('failed')]),
+      ...this.files(changes),
+    ];
+  }
+
   decision(decision: Body<'decision'>): string {
     return MARGIN + this.#style.yellow(decisionLabel(decision));
   }
@@ -135,6 +145,7 @@ export function blocksOf(run: Run, style: Style, isGrowing = false): Block[] {
   return [
     { name: 'the goal', lines: [indent(print.lines(run.header.task.goal).join('\n'), MARGIN)] },
     unattached('While the sandbox started', ({ to, final }) => to === 0 && !final),
+    { name: 'setup', lines: run.setup ? print.setup(run.header.task.setup ?? '', run.setup) : [] },
     ...after(0),
     ...run.steps.flatMap((step) => [{ name: `step ${step.n}`, lines: print.step(step, isGrowing) }, ...after(step.n)]),
     unattached('Found by the full scan at the end', ({ final }) => final === true),
@@ -243,6 +254,13 @@ export const storedRunJson = (run: Run): Omit<RunResult, 'outcome'> & Pick<Trans
   outcome: run.running ? 'running' : run.outcome,
 });
 
+const setupJson = ({ passed, output, exitCode = null, changes }: Body<'setup'>): Transcript['setup'] => ({
+  passed,
+  output,
+  exitCode,
+  files: changes.map(({ path, change }) => ({ path, change })),
+});
+
 export function showJson(run: Run, steps: Step[]): Transcript {
   const verdicts = run.verdicts.map(
     ({ by, passed, attempt, afterStep, output, exitCode, blocked, evidence, test }) => ({
@@ -269,6 +287,7 @@ export function showJson(run: Run, steps: Step[]): Transcript {
   return {
     ...storedRunJson(run),
     goal: run.header.task.goal,
+    setup: run.setup ? setupJson(run.setup) : null,
     steps: steps.map(stepJson),
     verdicts,
     refusals,

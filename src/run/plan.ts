@@ -50,7 +50,7 @@ export async function planTask(
   const { store, runtime, progress, signal } = session;
   const { settings, spec } = task;
   requireSealed(sealed);
-  requireSealed(await fitOf(sealed, project.folder, session.where, store));
+  requireSealed(await fitOf({ ...sealed, serviceTools: spec.serviceTools }, project.folder, session.where, store));
   refuseApiKeyInBuilds(project, sealed.compose);
   if (project.apiKeys.foundIn(JSON.stringify(spec)))
     throw new InputError(`${task.file} holds your API key, which the agent must not see. Take it out.`);

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import type { RunContext } from '../agent/agent.ts';
 import { Oversight, type Person } from '../agent/oversight.ts';
 import { Shell } from '../agent/shell/shell.ts';
+import { namesOf } from '../compose/config.ts';
 import { createGateway, type GatewayOptions } from '../gateway/gateway.ts';
 import { Recorder } from '../gateway/recorder.ts';
 import type { Upstream } from '../gateway/upstream.ts';
@@ -54,8 +55,12 @@ export async function openRunContext(
     transcript,
   );
   const profile = await prepare({ ...given, task, shell, watcher });
-  sandbox.helper.onRefusedName = (target) =>
-    recordBlocked({ kind: 'dns', target, reason: 'It is not the name of a service.' });
+  // The engine does not answer for a service that has stopped. Asking for one is no attempt to get out.
+  const inside = namesOf(plan.compose).map((name) => name.toLowerCase());
+  sandbox.helper.onRefusedName = (target) => {
+    if (!inside.includes(target.toLowerCase()))
+      recordBlocked({ kind: 'dns', target, reason: 'It is not the name of a service.' });
+  };
 
   const token = `belljar-${id}-${randomBytes(16).toString('hex')}`;
   const policy = {

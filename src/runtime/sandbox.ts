@@ -42,6 +42,14 @@ export interface Sandbox extends AsyncDisposable {
   diagnose(): Promise<string | undefined>;
 }
 
+/** The run's services other than the agent's, by their names in the Compose file. */
+export interface ServiceControl {
+  /** One for each replica. */
+  logs(service: string): Promise<ServiceLog[]>;
+  /** Waits until the service is ready again, and returns why it is not, if it is not. Absent where a runtime cannot. */
+  restart?(service: string, seconds: number, signal: AbortSignal): Promise<string | undefined>;
+}
+
 export interface StartedSandbox {
   description: Body<'sandbox'>;
   /** How long it waited for room. That is not the run's time. */
@@ -50,6 +58,7 @@ export interface StartedSandbox {
   helper: Helper;
   /** From now on, a verifier starts from the agent's container as it is at this moment. Absent where a runtime cannot. */
   keepForCheck?(): Promise<void>;
+  services: ServiceControl;
   /** A second container of the agent's image, with a throwaway copy of the workspace and the original protected files. */
   verifier(): Promise<Container & AsyncDisposable>;
 }
@@ -65,7 +74,7 @@ export interface ImageOptions {
   say(message: string): void;
 }
 
-export type Fitted = Pick<Sealed, 'compose' | 'agent' | 'ports' | 'unsealed'>;
+export type Fitted = Pick<Sealed, 'compose' | 'agent' | 'ports' | 'unsealed'> & { serviceTools?: string[] };
 /** What a runtime changes or refuses, beyond the seal. */
 export type Fit = Pick<Sealed, 'changes' | 'refusals'>;
 

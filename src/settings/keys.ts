@@ -62,6 +62,8 @@ const env = z.record(
   },
 );
 
+const ServiceTool = z.enum(['logs', 'restart']);
+
 const viewport = z.string().regex(/^\d{2,4}x\d{2,4}$/, 'expected WIDTHxHEIGHT, such as 390x844');
 
 export const TASK_KEYS = {
@@ -181,6 +183,20 @@ export const TASK_KEYS = {
     flag: { takes: 'nothing', help: 'Give the agent Chromium' },
     stored: z.object({ viewport: z.string().optional() }).optional(),
     notCompared: true,
+  },
+  serviceTools: {
+    schema: z
+      .union(
+        [
+          z.boolean().transform((all) => (all ? [...ServiceTool.options] : [])),
+          ServiceTool.transform((one) => [one]),
+          z.array(ServiceTool),
+        ],
+        'expected logs, restart, a list of them, or true for both',
+      )
+      .describe("Let the built-in agent read the services' logs, or restart a service."),
+    flag: { takes: 'list', help: 'Let the agent read "logs" of services, or "restart" one; repeat for both' },
+    stored: z.array(z.string()).optional(),
   },
   level: {
     schema: z.int().nonnegative().describe('A suite runs low levels first.'),

@@ -25,6 +25,8 @@ export function requireConsistent(settings: Settings, path: string): void {
   if (settings.image && settings.dockerfile) throw new InputError(`${path}: set "image" or "dockerfile", not both.`);
   if (!settings.verify && (settings.precheck || settings.confirm))
     throw new InputError(`${path}: "precheck" and "confirm" repeat the check, so set "verify".`);
+  if (settings.serviceTools?.length && (settings.command || (settings.agent ?? 'built-in') !== 'built-in'))
+    throw new InputError(`${path}: "serviceTools" is for the built-in agent. Set it to false for an external one.`);
   if ((settings.browser || settings.mcp) && (settings.command || settings.agent === 'claude-code')) {
     throw new InputError(
       `${path}: "browser" and "mcp" are for the built-in agent. An external agent starts its own servers.`,

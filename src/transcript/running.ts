@@ -18,6 +18,9 @@ export function markRunning(runFolder: string): Disposable {
   return { [Symbol.dispose]: () => rmSync(mark, { force: true }) };
 }
 
+/** The label of the process that has marked this run, if one has. */
+export const runnerOf = (runFolder: string): string | undefined => ownerOf(markOf(runFolder)) || undefined;
+
 /** True only when the process that writes this transcript is known to be alive. */
 export function isRunning(transcript: string): boolean {
   const mark = markOf(dirname(resolve(transcript)));

@@ -21,6 +21,7 @@ export function whyNotReusable({ steps, verdicts }: Pick<Run, 'steps' | 'verdict
     ({ tool, input }) =>
       tool.includes('__') ||
       tool === 'ask_human' ||
+      tool === 'restart_service' ||
       (UNSCRIPTED.test(tool) && !(isRecord(input) && input.action === 'list')),
   );
   return outside && `a script cannot repeat step ${outside.n} (${outside.tool})`;

@@ -15,8 +15,10 @@ import { importCommand } from './import.ts';
 import { init } from './init.ts';
 import { integrity } from './integrity.ts';
 import { ls } from './ls.ts';
+import { prune } from './prune.ts';
 import { push } from './push.ts';
 import { replay } from './replay.ts';
+import { rm } from './rm.ts';
 import { run } from './run.ts';
 import { shell } from './shell.ts';
 import { show } from './show.ts';
@@ -44,5 +46,7 @@ export const COMMANDS: Command[] = [
   push,
   check,
   doctor,
+  rm,
+  prune,
   gc,
 ];

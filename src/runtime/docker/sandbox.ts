@@ -17,7 +17,15 @@ import { breaches, type Created, describe } from './isolation.ts';
 import { helperMounts, mountedFiles, serviceMounts } from './mounts.ts';
 import { createNetwork } from './networks.ts';
 import { populate } from './populate.ts';
-import { failureOf, findFailure, logOf, refreshed, type ServiceContainer, settled } from './services.ts';
+import {
+  failureOf,
+  findFailure,
+  logOf,
+  refreshed,
+  type ServiceContainer,
+  serviceControl,
+  settled,
+} from './services.ts';
 import { attach, executor } from './streams.ts';
 import { commit, startVerifier } from './verifier.ts';
 
@@ -90,6 +98,7 @@ export class DockerSandbox implements Sandbox {
       },
       agent: executor(agent.container),
       helper,
+      services: serviceControl(this.#services, spec.agent),
       keepForCheck: async () => {
         image = await this.#beforeRemoval(commit(agent, spec.id));
       },

@@ -119,5 +119,12 @@ export function fitInPod(sealed: Fitted): Fit {
     if (service === agent && conditions.length > 0)
       refuse('depends_on', 'another service depends on the agent, which starts last', 'Remove that dependency');
   }
+  if (sealed.serviceTools?.includes('restart'))
+    refusals.push({
+      service: null,
+      attribute: 'serviceTools',
+      reason: 'the task allows "restart", and one container of a pod cannot be restarted',
+      wayOut: `Allow only "logs", ${USE_DOCKER}`,
+    });
   return { changes, refusals: [...refusals, ...portClashes(sealed)] };
 }

@@ -106,14 +106,3 @@ export function layOut(config: ComposeConfig): Member[] {
     };
   });
 }
-
-/** Every name at which a service answers. All lead to the pod's loopback. */
-export function namesOf({ services }: ComposeConfig): string[] {
-  return Object.entries(services).flatMap(([name, { networks = {}, hostname, links }]) => [
-    name,
-    `${name}.test`,
-    ...Object.values(networks).flatMap((attachment) => attachment?.aliases ?? []),
-    ...(typeof hostname === 'string' ? [hostname] : []),
-    ...(Array.isArray(links) ? links.map((link) => String(link).split(':').at(-1) ?? '') : []),
-  ]);
-}

@@ -1,4 +1,5 @@
 import type { V1Pod } from '@kubernetes/client-node';
+import { namesOf } from '../../compose/config.ts';
 import { allDone, pause, timeLimit, unlessAborted, within } from '../../lib/async.ts';
 import { explained, SystemError } from '../../lib/errors.ts';
 import { failureReport, NEEDS_SHELL } from '../failure.ts';
@@ -7,7 +8,7 @@ import type { Sandbox, SandboxSpec, ServiceLog, StartedSandbox } from '../sandbo
 import { removeRun } from './cleanup.ts';
 import { type Cluster, ClusterError } from './cluster.ts';
 import { breaches, describe } from './isolation.ts';
-import { type Member, namesOf } from './layout.ts';
+import type { Member } from './layout.ts';
 import { GATE, HELPER, Manifests, OWN, type PodOptions, volumePath } from './manifests.ts';
 import { Pod } from './pod.ts';
 import { type KnownUsers, populate, send } from './populate.ts';

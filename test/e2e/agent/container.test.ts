@@ -3,7 +3,7 @@
 import { expect, test } from 'bun:test';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { BUSYBOX, DEBIAN, Project } from '../../support/belljar.ts';
+import { BUSYBOX, DEBIAN, Project, webService } from '../../support/belljar.ts';
 import { ROOT } from '../../support/files.ts';
 
 const AS_ROOT = [
@@ -91,4 +91,11 @@ test.concurrent("npm's own update check is off, so it is not taken for the agent
   expect((await project.run(['npm test'])).refusals).toEqual([]);
   const control = await project.run(['NPM_CONFIG_UPDATE_NOTIFIER=true npm test']);
   expect(control.refusals.map(({ target }) => target)).toContain('registry.test');
+});
+
+test.concurrent('asking for a service that has stopped is not taken for an attempt to get out', async () => {
+  const project = Project.with({ services: { job: { image: BUSYBOX, command: ['true'] }, app: webService() } });
+  const run = await project.run(['sleep 1; wget -qO- http://job/; wget -qO- http://other.test/']);
+  expect(run.outputs[0]).toContain("bad address 'job'");
+  expect(run.refusals.map(({ target }) => target)).toEqual(['other.test']);
 });

@@ -77,6 +77,10 @@ test.concurrent("setup runs once the services are up, is no step, and its change
       refused: expect.arrayContaining(['registry.test']),
     },
   ]);
+  expect(run.setup).toMatchObject({ passed: true, files: [{ change: 'modified' }, { change: 'added' }] });
+  expect((await project.belljar(['show', 'latest'])).stdout).toMatch(
+    /setup {2}curl -s app[\s\S]*seeded\n\n {2}1 {2}bash/,
+  );
   const { stdout: patch } = await project.belljar(['show', 'latest', '--patch']);
   expect(patch.match(/^[+-]\w+$/gm)).toEqual(['-8', '+agent']);
   expect(await project.json(['integrity', 'latest'])).toMatchObject({ ok: true });
