@@ -154,6 +154,22 @@ for (const [name, isHere, on] of RUNTIMES)
       });
     });
 
+    test.concurrent('keeps an entrypoint, runs setup with env, and lets root work as usual', async () => {
+      const look = 'echo $PWD $FROM_ENTRYPOINT $DB_PASSWORD; cat made; stat -c %u made';
+      const entrypoint = ['sh', '-c', 'sleep 1; export FROM_ENTRYPOINT=yes; exec "$$@"', 'sh'];
+      const project = await on(
+        Project.with({
+          services: { agent: { image: BUSYBOX, entrypoint } },
+          entrypoint: true,
+          env: { DB_PASSWORD: 'a$b' },
+          setup: 'echo $FROM_ENTRYPOINT > made; chown 1234 made; chmod 600 made',
+          verify: look,
+        }),
+      );
+      const run = await project.run([look]);
+      expect([run.outputs[0], run.verdicts[0].output]).toEqual(Array(2).fill('/workspace yes a$b\nyes\n1234\n'));
+    });
+
     test.concurrent('gives a replay its control', async () => {
       const project = await on(Project.with());
       const run = await project.run(['head -c 12 /dev/urandom | md5sum']);
