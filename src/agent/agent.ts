@@ -4,6 +4,7 @@ import type { Protocol } from '../protocols/protocol.ts';
 import type { StartedSandbox } from '../runtime/sandbox.ts';
 import type { TaskSpec } from '../settings/task-spec.ts';
 import type { Environment } from '../transcript/events.ts';
+import type { TreeFile } from '../transcript/tree.ts';
 import type { TranscriptWriter } from '../transcript/writer.ts';
 import type { Watcher } from '../workspace/watcher.ts';
 import type { Oversight } from './oversight.ts';
@@ -21,6 +22,8 @@ export interface RunContext {
   shell: Shell;
   /** What the agent's commands and the check start with. It is settled before the first step. */
   profile: Profile;
+  /** The files that `setup` made under `protect`. */
+  protectedBySetup: TreeFile[];
   transcript: TranscriptWriter;
   watcher: Watcher;
   meter: Meter;

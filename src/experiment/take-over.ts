@@ -64,7 +64,7 @@ export async function takeOver(
   const changed = arms.find((arm, at) => armDigest(arm.plan) !== experiment.arms[at]);
   if (changed) {
     throw new InputError(
-      `The task, workspace or Compose project of "${changed.plan.task.name}" has changed since ${experiment.id} began, so its runs would not be comparable. Undo that, or start a new experiment.`,
+      `The task, workspace or Compose project of "${changed.plan.task.name}" has changed since ${experiment.id} began, so its runs would not be comparable. A variable or a secret from your shell counts too. Undo that, or start a new experiment.`,
     );
   }
   let spent = 0;

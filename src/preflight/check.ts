@@ -11,8 +11,9 @@ import { Store } from '../store/store.ts';
 import { loadTask } from '../task/loaders/index.ts';
 import { sealProject, sealTask } from '../task/project.ts';
 import { ownFilesOf, surveyWorkspace } from '../task/workspace.ts';
+import { unseenByCheck } from '../verify/unseen.ts';
 import { listWorkspace } from '../workspace/listing.ts';
-import { overlaps, races, replacedKeys, unseenByCheck } from './findings.ts';
+import { overlaps, races, replacedKeys } from './findings.ts';
 
 /** What sealing makes of a task or, with none, of a Compose file. */
 export async function checkProject(
@@ -43,6 +44,11 @@ export async function checkProject(
       ...changes,
     ],
     refusals: [...sealed.refusals, ...refusals],
-    warnings: [...sealed.warnings, ...races(checked), ...unseenByCheck(settings, runtime), ...(survey?.warnings ?? [])],
+    warnings: [
+      ...sealed.warnings,
+      ...races(checked),
+      ...unseenByCheck(settings, sealed, runtime),
+      ...(survey?.warnings ?? []),
+    ],
   };
 }

@@ -9,9 +9,7 @@ import { secretContent } from '../compose/resolve.ts';
 import type { Change } from '../compose/sealing.ts';
 import { mapStrings } from '../lib/json.ts';
 import { isFolder, isWithin, portable } from '../lib/paths.ts';
-import type { RuntimeChoice } from '../runtime/choice.ts';
 import { PLACEHOLDER_KEY } from '../secrets/api-keys.ts';
-import type { Settings } from '../settings/settings.ts';
 import type { SealedProject } from '../task/project.ts';
 import type { Listing } from '../workspace/listing.ts';
 
@@ -81,13 +79,4 @@ export function replacedKeys({ project, sealed }: SealedProject, files: string[]
 
 function filesIn(folder: string): string[] {
   return isFolder(folder) ? readdirSync(folder).map((name) => resolve(folder, name)) : [];
-}
-
-/** A pod's container cannot be made into an image. */
-export function unseenByCheck({ setup, entrypoint, verify }: Settings, runtime: RuntimeChoice['runtime']): string[] {
-  const source = setup ? '"setup"' : entrypoint && 'the entrypoint';
-  if (runtime !== 'kubernetes' || !source || !verify) return [];
-  return [
-    `on Kubernetes, the check does not see what ${source} writes outside the workspace. Put that in the agent's image`,
-  ];
 }

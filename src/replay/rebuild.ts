@@ -67,6 +67,9 @@ export async function rebuild(
     );
   if (failure && !(failure instanceof Halt) && original.outcome !== 'error')
     progress.note(`this state may not be the recorded one: ${messageOf(failure)}`);
+  const unfinished = before.find(({ result, decision }) => !result && !decision);
+  if (unfinished && !original.header.task.command)
+    progress.note(`the run ended during step ${unfinished.n}, so this is the state before that step`);
   const where = await divergence({ original, before, noise }, context.transcript.file);
   if (where)
     progress.note(`this state may not be the recorded one: ${where} gave another result. "belljar replay" shows how`);

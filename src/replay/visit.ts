@@ -1,12 +1,12 @@
 // A sandbox for a person to look into. It is sealed and removed as a run's is, and nothing of it is kept.
 
-import { readState } from '../agent/shell/profile.ts';
+import { type Profile, readState } from '../agent/shell/profile.ts';
 import { Meter } from '../gateway/meter.ts';
 import { unlessAborted } from '../lib/async.ts';
 import { SystemError } from '../lib/errors.ts';
 import type { ModelSource } from '../run/model-source.ts';
 import type { Plan } from '../run/plan.ts';
-import { SetupFailure, sandboxVariables } from '../run/prepare.ts';
+import { SetupFailure } from '../run/prepare.ts';
 import { headerOf } from '../run/run.ts';
 import { openRunContext } from '../run/run-context.ts';
 import { DAY_SECONDS, sandboxSpecOf } from '../run/sandbox-spec.ts';
@@ -22,7 +22,7 @@ export interface Place {
   sandbox: StartedSandbox;
   /** Empty for the workspace. */
   folder: string;
-  variables: Record<string, string>;
+  profile: Profile;
   /** The sandbox is as `setup` left it. */
   setupFailure?: SetupFailure;
 }
@@ -72,7 +72,7 @@ export async function visit<T>(
       place = { sandbox: started, ...(await readState(context.shell)) };
     } catch (error) {
       if (!(error instanceof SetupFailure)) throw error;
-      place = { sandbox: started, folder: '', variables: sandboxVariables(plan.task), setupFailure: error };
+      place = { sandbox: started, folder: '', profile: error.profile, setupFailure: error };
     }
     // An agent that still waits for its model must not go on.
     started.helper.serve = () => new Promise(() => {});

@@ -16,6 +16,7 @@ import { ownFilesOf, surveyWorkspace } from '../task/workspace.ts';
 import type { Body, Copy, Environment } from '../transcript/events.ts';
 import type { Run } from '../transcript/run.ts';
 import { type Tree, writeTree } from '../transcript/tree.ts';
+import { unseenByCheck } from '../verify/unseen.ts';
 import { recordHistory } from '../workspace/history/history.ts';
 import { Snapshotter } from '../workspace/snapshot.ts';
 import { PlanFiles, takeCopy, withSharedCover } from './plan-files.ts';
@@ -57,6 +58,8 @@ export async function planTask(
 
   const ownFiles = [...ownFilesOf(task, project), ...hidden];
   for (const note of checkWholeCopies(project, sealed, ownFiles, store.folder)) progress.say(`note: ${note}`);
+
+  for (const note of unseenByCheck(settings, sealed, session.where.runtime)) progress.say(`note: ${note}`);
 
   const fingerprintKey = store.open();
   const snapshot = new Snapshotter(store.pool, project.apiKeys, project.secretFiles, store.folder);

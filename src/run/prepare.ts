@@ -11,6 +11,7 @@ import type { RunProgress } from '../report/progress.ts';
 import { type TaskSpec, unlessSetByTask } from '../settings/task-spec.ts';
 import { needsStopping, stoppingAtFailure } from '../task/check-command.ts';
 import type { Body } from '../transcript/events.ts';
+import type { TreeFile } from '../transcript/tree.ts';
 
 type Context = Pick<RunContext, 'task' | 'sandbox' | 'shell' | 'watcher' | 'transcript' | 'signal'> & {
   progress: Pick<RunProgress, 'phase' | 'note'>;
@@ -46,7 +47,15 @@ async function profileOf({ task, shell, progress }: Context): Promise<Profile> {
   };
 }
 
-export class SetupFailure extends SystemError {}
+export class SetupFailure extends SystemError {
+  /** What it ran with. */
+  readonly profile: Profile;
+
+  constructor(message: string, profile: Profile) {
+    super(message);
+    this.profile = profile;
+  }
+}
 
 function failureOf({ timedOut, exitCode, output, refused }: Body<'setup'>, { limits }: TaskSpec): string {
   const how = timedOut
@@ -61,13 +70,14 @@ function failureOf({ timedOut, exitCode, output, refused }: Body<'setup'>, { lim
   return lines.filter(Boolean).join('\n');
 }
 
-async function runSetup(command: string, { variables, functions }: Profile, context: Context): Promise<void> {
+/** Returns the files that it made under `protect`. */
+async function runSetup(command: string, profile: Profile, context: Context): Promise<TreeFile[]> {
   const { task, sandbox, shell, watcher, transcript, signal } = context;
   const refused = new Set<string>();
   sandbox.helper.onRefusedName = (name) => void (refused.size < MAX_REFUSED && refused.add(name));
   const began = Date.now();
   // A shell of its own: its folder, its variables and the output of its servers are not the agent's.
-  const result = await new Shell(sandbox.agent, variables, signal, functions).run(
+  const result = await new Shell(sandbox.agent, profile.variables, signal, profile.functions).run(
     needsStopping(command) ? stoppingAtFailure(command, 'setup') : command,
     task.limits.commandSeconds,
   );
@@ -76,22 +86,31 @@ async function runSetup(command: string, { variables, functions }: Profile, cont
   const { isError, ...output } = commandResult(result, transcript.blobs);
   const setup = { passed: !isError, ...output, ms, changes, refused: [...refused] };
   transcript.write('setup', setup);
-  if (isError) throw new SetupFailure(failureOf(setup, task));
+  if (isError) throw new SetupFailure(failureOf(setup, task), profile);
   if (changes.length > 0) await shell.run(COMMIT_SETUP, 600);
+  const made = changes.flatMap(({ path, after, ...change }) => (change.protected && after ? [{ path, ...after }] : []));
+  const tooLarge = made.find(({ omitted }) => omitted);
+  if (tooLarge)
+    throw new SetupFailure(
+      `"setup" made ${oneLine(tooLarge.path)}, which is too large to keep for the check. Leave it out of "protect".`,
+      profile,
+    );
+  return made;
 }
 
 /** Makes the first scan of the files, runs `setup`, and gives the agent's shell its profile. */
-export async function prepare(context: Context): Promise<Profile> {
+export async function prepare(context: Context): Promise<Pick<RunContext, 'profile' | 'protectedBySetup'>> {
   const { task, sandbox, shell, watcher, progress } = context;
   let profile = await profileOf(context);
   await watcher.scan(0, 0);
+  let protectedBySetup: TreeFile[] = [];
   if (task.setup) {
     progress.phase('running setup');
-    await runSetup(task.setup, profile, context);
+    protectedBySetup = await runSetup(task.setup, profile, context);
     // It may have installed a toolchain.
     profile = await profileOf(context);
   }
   if ((task.setup || task.entrypoint) && task.verify) await sandbox.keepForCheck?.();
   if (task.ordinary) await shell.run(`${exporting(profile.variables)}eval ${shellWord(profile.functions)}`, 60);
-  return profile;
+  return { profile, protectedBySetup };
 }

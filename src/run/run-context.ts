@@ -54,7 +54,7 @@ export async function openRunContext(
     task.protect,
     transcript,
   );
-  const profile = await prepare({ ...given, task, shell, watcher });
+  const prepared = await prepare({ ...given, task, shell, watcher });
   // The engine does not answer for a service that has stopped. Asking for one is no attempt to get out.
   const inside = namesOf(plan.compose).map((name) => name.toLowerCase());
   sandbox.helper.onRefusedName = (target) => {
@@ -85,7 +85,7 @@ export async function openRunContext(
     protocol,
     environment,
     shell,
-    profile,
+    ...prepared,
     watcher,
     oversight: new Oversight(task, person, given),
     token,

@@ -14,6 +14,9 @@ export interface Process {
   write(input: string | Uint8Array): void;
   /** The process reads the end of its input. */
   endInput(): void;
+  /** Asks for no more output until `resumeOutput`. */
+  pauseOutput(): void;
+  resumeOutput(): void;
   /** Of its terminal. */
   resize(size: TerminalSize): void;
   /** Resolves when the process's output ends. */

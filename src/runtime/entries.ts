@@ -4,7 +4,7 @@ import { createReadStream, readFileSync } from 'node:fs';
 import { WORKSPACE } from '../../sandbox/helper/protocol.ts';
 import type { Entry } from '../lib/tar.ts';
 import { ancestors, type Tree, type TreeFile } from '../transcript/tree.ts';
-import type { SandboxSpec } from './sandbox.ts';
+import type { MadeFiles, SandboxSpec } from './sandbox.ts';
 
 export interface User {
   uid: number;
@@ -75,5 +75,14 @@ export function originals(
     entries: treeEntries(root, { folders: [...folders], files }, spec, user, isProtected),
     has: (path) => paths.has(path),
     takes: (path) => path !== '' && !folders.has(path) && (/^\.git(\/|$)/.test(path) || !isProtected(path)),
+  };
+}
+
+export function withMadeFiles(spec: SandboxSpec, { files, blobs }: MadeFiles): SandboxSpec {
+  const digests = new Set(files.map(({ digest }) => digest));
+  return {
+    ...spec,
+    workspace: { ...spec.workspace, files: [...spec.workspace.files, ...files] },
+    content: (file) => (digests.has(file.digest) ? blobs.path(file.digest) : spec.content(file)),
   };
 }

@@ -1,8 +1,9 @@
 import type { ComposeConfig } from '../compose/config.ts';
 import type { Sealed } from '../compose/sealing.ts';
 import type { Entry } from '../lib/tar.ts';
+import type { Blobs } from '../transcript/blobs.ts';
 import type { Body, Copy, Environment, FileState, Port } from '../transcript/events.ts';
-import type { Tree } from '../transcript/tree.ts';
+import type { Tree, TreeFile } from '../transcript/tree.ts';
 import type { Container } from './container.ts';
 import type { Helper } from './helper.ts';
 
@@ -50,6 +51,12 @@ export interface ServiceControl {
   restart?(service: string, seconds: number, signal: AbortSignal): Promise<string | undefined>;
 }
 
+/** Protected files that were made in the sandbox before the agent started. They count as original. */
+export interface MadeFiles {
+  files: TreeFile[];
+  blobs: Blobs;
+}
+
 export interface StartedSandbox {
   description: Body<'sandbox'>;
   /** How long it waited for room. That is not the run's time. */
@@ -60,7 +67,7 @@ export interface StartedSandbox {
   keepForCheck?(): Promise<void>;
   services: ServiceControl;
   /** A second container of the agent's image, with a throwaway copy of the workspace and the original protected files. */
-  verifier(): Promise<Container & AsyncDisposable>;
+  verifier(made: MadeFiles): Promise<Container & AsyncDisposable>;
 }
 
 export interface ImageOptions {

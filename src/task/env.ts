@@ -9,6 +9,10 @@ import type { Settings } from '../settings/settings.ts';
 export function resolveEnv({ env = {} }: Settings): Record<string, string> {
   const inShell = new ApiKeys().childEnvironment();
   const filled = Object.entries(env).map(([name, given]) => {
+    if (given && /PATH$/.test(name) && new RegExp(`\\$\\{?${name}\\b`).test(given))
+      throw new InputError(
+        `In "env", "$" means nothing, so ${name} would lose its folders. Add to it with ENV in the Dockerfile, or in "setup": echo 'export ${name}=…:$${name}' >> ~/.profile`,
+      );
     const value = given ?? inShell[name];
     if (value !== undefined) return [name, value];
     throw new InputError(

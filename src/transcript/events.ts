@@ -175,7 +175,9 @@ const bodies = {
       ...output,
       changes: z
         .array(FileChange)
-        .describe("What it changed in the workspace, outside what git ignores. They are not the agent's."),
+        .describe(
+          "What it changed in the workspace, outside what git ignores or under `protect`. They are not the agent's.",
+        ),
       refused: z.array(z.string()).describe('Outside names that it looked up.'),
     })
     .describe("The result of the task's `setup`."),

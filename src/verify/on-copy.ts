@@ -10,7 +10,10 @@ async function verify(context: CheckContext, attempt: number): Promise<Verdict> 
   const { sandbox, task, profile, transcript, meter, signal } = context;
   const { verify: command = '', verifyStops, limits } = task;
   const began = Date.now();
-  await using container = await unlessAborted(sandbox.verifier(), signal);
+  await using container = await unlessAborted(
+    sandbox.verifier({ files: context.protectedBySetup, blobs: transcript.blobs }),
+    signal,
+  );
   const checked = verifyStops ? stoppingAtFailure(command) : command;
   const result = await new Shell(container, profile.variables, signal, profile.functions).run(
     checked,

@@ -9,6 +9,8 @@ import { ancestors, staysInside } from '../transcript/tree.ts';
 import { merge } from './merge.ts';
 
 const CHANGED = 'it has changed since the run';
+const AFTER_SETUP =
+  'the agent changed what "setup" had made of it, and yours is not like that. Run that command here first';
 const MAX_MERGED_BYTES = 16 * 2 ** 20;
 
 function lstat(path: string): fs.Stats | undefined {
@@ -67,14 +69,20 @@ function merged({ path, before, after }: FileChange, root: string, blobs: Blobs)
 }
 
 /** Throws unless every change can be made. Returns the new content of the files that need a merge, by path. */
-export function requireApplicable(changes: FileChange[], root: string, blobs: Blobs): Map<string, Buffer> {
+export function requireApplicable(
+  changes: FileChange[],
+  root: string,
+  blobs: Blobs,
+  bySetup: FileChange[] = [],
+): Map<string, Buffer> {
   const patch = new Map(changes.map((change) => [change.path, change]));
   const merges = new Map<string, Buffer>();
   const obstacles: string[] = [];
   for (const change of changes) {
     const found = obstacle(change, root, patch);
     const result = found === CHANGED ? merged(change, root, blobs) : found;
-    if (typeof result === 'string') obstacles.push(`  ${change.path}: ${result}`);
+    const afterSetup = found === CHANGED && bySetup.some(({ path }) => path === change.path);
+    if (typeof result === 'string') obstacles.push(`  ${change.path}: ${afterSetup ? AFTER_SETUP : result}`);
     else if (result) merges.set(change.path, result);
   }
   const refusal = (lines: string[], ...wayOut: string[]): InputError =>

@@ -52,14 +52,18 @@ export class Watcher {
     });
   }
 
-  /** Takes the workspace as it is for the state that the agent starts from. Returns the changes that git would see. */
+  /** Takes the workspace as it is for the state that the agent starts from. Returns the changes that git would see, and protected ones. */
   startAnew(): Promise<FileChange[]> {
     return this.#inTurn(async () => {
       const seen = await this.#look(false);
       const suspects = new Map([...seen, ...this.#deferred, ...(await this.#look(true))]);
       this.#deferred.clear();
       // Installed packages are many. Their digests are enough to tell later what the agent changed among them.
-      return (await this.#compare(suspects, 0)).filter(({ ignored }) => !ignored);
+      return (
+        await this.#compare(suspects, (path) =>
+          this.#ignored.has(path) && !this.#isProtected(path) ? 0 : MAX_FILE_BYTES,
+        )
+      ).filter((change) => !change.ignored || change.protected);
     });
   }
 
@@ -98,17 +102,19 @@ export class Watcher {
     range: { from: number; to: number; final?: true },
     suspects: Map<string, Stat | null>,
   ): Promise<FileChange[]> {
-    const changes = await this.#compare(suspects, MAX_IGNORED_FILE_BYTES);
+    const changes = await this.#compare(suspects, (path) =>
+      this.#ignored.has(path) ? MAX_IGNORED_FILE_BYTES : MAX_FILE_BYTES,
+    );
     if (changes.length === 0) return changes;
     this.#transcript.write('files', { ...range, changes });
     this.changes.push({ ...range, changes });
     return changes;
   }
 
-  async #compare(suspects: Map<string, Stat | null>, maxIgnoredBytes: number): Promise<FileChange[]> {
+  async #compare(suspects: Map<string, Stat | null>, maxBytes: (path: string) => number): Promise<FileChange[]> {
     const states = await this.#read(
       [...suspects.values()].filter((stat) => stat !== null),
-      maxIgnoredBytes,
+      maxBytes,
     );
     const changes: FileChange[] = [];
     for (const path of [...suspects.keys()].sort()) {
@@ -130,13 +136,13 @@ export class Watcher {
     return changes;
   }
 
-  async #read(stats: Stat[], maxIgnoredBytes: number): Promise<Map<string, FileState>> {
+  async #read(stats: Stat[], maxBytes: (path: string) => number): Promise<Map<string, FileState>> {
     const states = new Map<string, FileState>();
     for (let next = 0; next < stats.length; ) {
       const batch: (Stat & { keep: boolean })[] = [];
       for (let bytes = 0; next < stats.length && bytes < BATCH_BYTES && batch.length < BATCH_FILES; ) {
         const stat = stats[next++] as Stat;
-        const keep = stat.size <= Math.min(this.#room, this.#ignored.has(stat.path) ? maxIgnoredBytes : MAX_FILE_BYTES);
+        const keep = stat.size <= Math.min(this.#room, maxBytes(stat.path));
         batch.push({ ...stat, keep });
         bytes += stat.size;
       }

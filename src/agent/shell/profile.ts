@@ -14,7 +14,12 @@ export interface Profile {
 const SECONDS = 60;
 const MAX_BYTES = 2 ** 19;
 const PART = '\0\0belljar\0\0';
-const NEXT_PART = String.raw`printf '\000\000belljar\000\000'`;
+const NEXT_PART = String.raw`\command printf '\000\000belljar\000\000'`;
+
+/** With `command`, as a profile may have redefined any of these. */
+const REPORT = `${NEXT_PART}; \\command cat /proc/self/environ
+${NEXT_PART}; [ -z "\${BASH_VERSION-}" ] || { \\command shopt -p extglob; \\command declare -f; }
+${NEXT_PART}`;
 
 /** They describe one shell or one terminal. */
 const OF_THE_SHELL = /^(_|PWD|OLDPWD|SHLVL|PS\d|PROMPT_COMMAND|LINES|COLUMNS|HIST\w+|TMOUT|SHELLOPTS|BASHOPTS)$/;
@@ -40,9 +45,7 @@ const READ_FILES = `
   [ -n "\${BASH_VERSION-}" ] && [ -r ~/.bashrc ] && ! grep -q '^[^#]*[.]bashrc' "$__login" && . ~/.bashrc
   set +eux
 } >/dev/null 2>&1
-${NEXT_PART}; cat /proc/self/environ
-${NEXT_PART}; [ -z "\${BASH_VERSION-}" ] || { shopt -p extglob; declare -f; }
-${NEXT_PART}`;
+${REPORT}`;
 
 function variablesIn(environ: string): Record<string, string> {
   const pairs = environ.split('\0').flatMap((entry) => {
@@ -52,15 +55,11 @@ function variablesIn(environ: string): Record<string, string> {
   return Object.fromEntries(pairs);
 }
 
-/** The folder and the exported variables that a shell has now. */
-export async function readState(shell: Shell): Promise<{ folder: string; variables: Record<string, string> }> {
-  const { text } = await shell.run(
-    `${NEXT_PART}; pwd; ${NEXT_PART}; cat /proc/self/environ; ${NEXT_PART}`,
-    SECONDS,
-    MAX_BYTES,
-  );
-  const [, folder = '', environ = ''] = text.split(PART);
-  return { folder: folder.slice(0, -1), variables: variablesIn(environ) };
+/** The folder, the exported variables and the functions that a shell has now. */
+export async function readState(shell: Shell): Promise<{ folder: string; profile: Profile }> {
+  const { text } = await shell.run(`${NEXT_PART}; \\command pwd; ${REPORT}`, SECONDS, MAX_BYTES);
+  const [, folder = '', environ = '', functions = ''] = text.split(PART);
+  return { folder: folder.slice(0, -1), profile: { variables: variablesIn(environ), functions } };
 }
 
 /** Shell code that sets variables. */
@@ -86,7 +85,7 @@ export async function readProfile(shell: Shell, given: Record<string, string>): 
   const command = `(${NEXT_PART}; cat /proc/self/environ; ${exporting(given)}${child})`;
   const { text, cut } = await shell.run(command, SECONDS, MAX_BYTES);
   const [, before = '', after = '', functions = '', end] = text.split(PART);
-  if (end === undefined || cut > 0) return undefined;
+  if (end === undefined || !after || cut > 0) return undefined;
   const known = variablesIn(before);
   const added = Object.entries(variablesIn(after)).filter(([name, value]) => known[name] !== value);
   return { variables: Object.fromEntries(added), functions: functions.includes('()') ? functions : '' };

@@ -34,7 +34,7 @@ export const apply = command(
     if (!folder || !statSync(folder, { throwIfNoEntry: false })?.isDirectory())
       throw new InputError('The workspace of this run is not here. Name its folder with --workspace.');
     const [workspace, changes] = [resolve(folder), patchOf(run)];
-    const toMerge = [...requireApplicable(changes, workspace, run.blobs).keys()];
+    const toMerge = [...requireApplicable(changes, workspace, run.blobs, run.setup?.changes).keys()];
 
     if (hasTerminal() && !flags.yes) await discardTypedAhead();
     const shown = flags.json ? process.stderr : process.stdout;

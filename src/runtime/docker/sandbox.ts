@@ -7,6 +7,7 @@ import { answersAsHost, servesAsHost } from '../../compose/run-host.ts';
 import { allDone, pause, timeLimit, unlessAborted } from '../../lib/async.ts';
 import { SystemError } from '../../lib/errors.ts';
 import { mapStrings } from '../../lib/json.ts';
+import { withMadeFiles } from '../entries.ts';
 import { HELPER_ENVIRONMENT, Helper, helperFiles } from '../helper.ts';
 import { RUN_LABEL, runLabels } from '../labels.ts';
 import type { Sandbox, SandboxSpec, ServiceLog, StartedSandbox } from '../sandbox.ts';
@@ -102,7 +103,8 @@ export class DockerSandbox implements Sandbox {
       keepForCheck: async () => {
         image = await this.#beforeRemoval(commit(agent, spec.id));
       },
-      verifier: () => this.#beforeRemoval(startVerifier(this.#engine, spec, agent, image, user, this.#labels)),
+      verifier: (made) =>
+        this.#beforeRemoval(startVerifier(this.#engine, withMadeFiles(spec, made), agent, image, user, this.#labels)),
     };
   }
 

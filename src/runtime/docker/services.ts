@@ -71,6 +71,8 @@ export async function findFailure(
 ): Promise<string | undefined> {
   for (const each of services) {
     const failure = failureOf(each.info);
+    if (!failure && each.service === agent && each.info.State.Status === 'exited')
+      return `${await report(each, 'has ended')}\nIts entrypoint must end by running its arguments: exec "$@"`;
     if (!failure) continue;
     const text = await report(each, failure);
     return each.service === agent && couldNotStart(each.info) ? `${text}\n${NEEDS_SHELL}` : text;

@@ -79,7 +79,14 @@ export function executor(container: Docker.Container): Container {
         resizing = resizing.then(() => exec.resize({ h, w })).catch(() => {});
       };
       if (options.terminal) resize(options.terminal);
-      return { ...follow(socket, options), status, resize, endInput: () => void socket.end() };
+      return {
+        ...follow(socket, options),
+        status,
+        resize,
+        endInput: () => void socket.end(),
+        pauseOutput: () => void socket.pause(),
+        resumeOutput: () => void socket.resume(),
+      };
     },
   };
 }

@@ -2,6 +2,7 @@ import type { V1Pod } from '@kubernetes/client-node';
 import { namesOf } from '../../compose/config.ts';
 import { allDone, pause, timeLimit, unlessAborted, within } from '../../lib/async.ts';
 import { explained, SystemError } from '../../lib/errors.ts';
+import { withMadeFiles } from '../entries.ts';
 import { failureReport, NEEDS_SHELL } from '../failure.ts';
 import { Helper, helperFiles } from '../helper.ts';
 import type { Sandbox, SandboxSpec, ServiceLog, StartedSandbox } from '../sandbox.ts';
@@ -83,7 +84,7 @@ export class KubernetesSandbox implements Sandbox {
         helper,
         // No restart: a pod starts a container again only when its own process ends.
         services: { logs: (name) => this.#logsOf(({ service }) => service === name) },
-        verifier: () => startVerifier(running, ++verifications),
+        verifier: (made) => startVerifier({ ...running, spec: withMadeFiles(spec, made) }, ++verifications),
       };
     } catch (error) {
       if (outer.aborted || !deadline.signal.aborted) throw error;

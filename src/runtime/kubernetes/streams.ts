@@ -70,6 +70,8 @@ export class Streams {
           stdin.write(bytes.subarray(at, at + FRAME_BYTES));
       },
       endInput: () => void stdin.end(),
+      pauseOutput: () => socket.pause(),
+      resumeOutput: () => socket.resume(),
       resize: (size) => void Object.assign(stdout, size).emit('resize'),
       closed: ended.promise.then(() => {
         clearInterval(pinging);

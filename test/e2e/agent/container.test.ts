@@ -46,6 +46,7 @@ COPY bashrc /root/.bashrc`;
 echo a greeting; cd /; set -e
 export PATH=/opt/in-bashrc:$PATH MODE=bashrc PAGER=less
 use() { echo "using $1"; }
+alias cat=batcat printf=false
 `;
   const look = 'in-env; in-etc; in-profile; in-bashrc; echo $MODE $PAGER $PWD';
   const project = built(dockerfile, {
@@ -63,6 +64,7 @@ use() { echo "using $1"; }
     'using again\n',
     all,
   ]);
+  expect((await project.belljar(['shell', 'task.md', '--', `${look}; by-setup; use it`])).stdout).toBe(all);
   const external = await project.run([look], ['--command', 'python3 agent.py']);
   expect(external.outputs).toEqual([seen]);
 });

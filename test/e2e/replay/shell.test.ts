@@ -8,6 +8,7 @@ import {
   DENO,
   expectFailure,
   healthcheck,
+  must,
   Project,
   start,
   until,
@@ -95,6 +96,33 @@ test.concurrent("rebuilds the state before a step: the files, the app's data, an
   expectFailure(await project.belljar(['shell', run.id]), 2, 'There is no terminal');
   expectFailure(await project.belljar(['shell', run.id, '--publish']), 2, 'nothing to open');
   expectFailure(await project.belljar(['shell', 'none.md', '--', 'true']), 2, 'none.md');
+});
+
+test.concurrent('gives a slow reader all of the output, and ends when the reader has gone', async () => {
+  const project = Project.with();
+  const piped = (command, reader) =>
+    must(['bash', '-c', `"$0" shell task.md -- '${command}' | ${reader}; echo \${PIPESTATUS[0]}`, ...project.program], {
+      cwd: project.folder,
+    });
+  expect(
+    await Promise.all([
+      piped('head -c 200000 /dev/zero; exit 7', '{ sleep 9; wc -c; }'),
+      piped('head -c 50000000 /dev/zero', '{ sleep 9; wc -c; }'),
+      piped('yes', 'head -1'),
+    ]),
+  ).toEqual(['200000\n7', '50000000\n0', 'y\n141']);
+  expect(scratchOf(project)).toEqual([]);
+});
+
+test.concurrent('says that a step which was cut off is not part of the state', async () => {
+  const project = Project.with();
+  const running = await project.startRun(['touch one', 'touch two; sleep 999']);
+  running.child.kill('SIGINT');
+  await running.done;
+  expect(await project.belljar(['shell', 'latest', '--', 'ls'])).toMatchObject({
+    stdout: 'a.txt\none\n',
+    stderr: expect.stringContaining('ended during step 2'),
+  });
 });
 
 test.concurrent('says so when the rebuilt state differs from the recorded one', async () => {

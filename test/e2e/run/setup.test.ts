@@ -24,6 +24,11 @@ test.concurrent('env reaches setup, the agent and the check as it was typed, and
   expect(replay.settings).toEqual([{ name: 'agent.environment.MINE', a: 'from the shell', b: 'another' }]);
   expectFailure(await project.belljar(['check', 'task.md']), 2, 'takes MINE from your shell');
   expectFailure(await project.belljar(['check', 'task.md', '--env', 'A B=1']), 2, 'name a variable with letters');
+  expectFailure(
+    await project.belljar(['check', 'task.md', '--env', 'MINE=1', '--env', 'PATH=/x:$PATH']),
+    2,
+    'PATH would lose its folders',
+  );
 });
 
 test.concurrent("a secret in env is stored nowhere, and a provider's key never gets in", async () => {
@@ -92,7 +97,29 @@ test.concurrent('check warns where the check will not see what setup installs', 
   const project = Project.with({ setup: 'touch /made', verify: 'test -f /made' });
   const warning = 'the check does not see what "setup" writes outside the workspace';
   expect((await project.belljar(['check', 'task.md', '--runtime', 'kubernetes'])).stdout).toContain(warning);
-  expect((await project.belljar(['check', 'task.md'])).stdout).not.toContain(warning);
+  expect((await project.belljar(['check', 'task.md'])).stdout).not.toContain('does not see');
+  project.write({ 'compose.yml': { services: { agent: { tmpfs: ['/tmp:size=1m'], volumes: ['/cache'] } } } });
+  expect((await project.belljar(['check', 'task.md'])).stdout).toContain(
+    'does not see what "setup" writes in /tmp, /cache.',
+  );
+});
+
+test.concurrent('what setup adds under protect reaches the check as it was made, and apply names setup as a cause', async () => {
+  const project = Project.with({
+    protect: 'checks',
+    setup: 'echo made > checks/new; echo made too > checks/ignored; echo 1 > generated',
+    verify: 'cat checks/*',
+    files: { 'tests/checks/old': 'given\n', 'tests/.gitignore': 'ignored\n' },
+  });
+  const run = await project.run([
+    'echo forged > checks/new; rm checks/ignored; echo added > checks/z; echo 2 >> generated',
+  ]);
+  expect(run.verdicts[0].output).toBe('made too\nmade\ngiven\n');
+  expectFailure(
+    await project.belljar(['apply', 'latest', '--yes']),
+    2,
+    'generated: the agent changed what "setup" had made',
+  );
 });
 
 test.concurrent('a setup that fails is an error, with its cause, and the model is not asked', async () => {
@@ -113,7 +140,8 @@ test.concurrent('a setup that fails is an error, with its cause, and the model i
 test.concurrent('an entrypoint is kept on request: it is awaited, and its variables and files reach the check', async () => {
   const files = {
     Dockerfile: `FROM ${BUSYBOX}\nWORKDIR /srv\nCOPY start /srv/\nENTRYPOINT ["sh", "./start"]\n`,
-    start: '[ -z "$BREAK" ] || { echo it broke; exit 4; }\nsleep 2; echo ready > /ready; export MADE=here; exec "$@"\n',
+    start:
+      '[ -z "$BREAK" ] || { echo it broke; exit $BREAK; }\nsleep 2; echo ready > /ready; export MADE=here; exec "$@"\n',
   };
   const look = 'pwd; echo $MADE; cat /ready';
   const project = Project.with({
@@ -127,7 +155,9 @@ test.concurrent('an entrypoint is kept on request: it is awaited, and its variab
   expect([kept.outputs[0], kept.verdicts[0].output]).toEqual(Array(2).fill('/workspace\nhere\nready\n'));
   expect(await project.json(['replay', 'latest', '--recorded'])).toMatchObject({ same: true, settings: [] });
   expect(await project.run([look])).toMatchObject({ outcome: 'failed' });
-  const broken = await project.run([look], ['--entrypoint', '--env', 'BREAK=1']);
+  const broken = await project.run([look], ['--entrypoint', '--env', 'BREAK=4']);
+  const early = await project.run([look], ['--entrypoint', '--env', 'BREAK=0']);
+  expect(early.reason).toContain('must end by running its arguments');
   expect(broken).toMatchObject({
     outcome: 'error',
     reason: expect.stringMatching(/exited with status 4[\s\S]*it broke/),
