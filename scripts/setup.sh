@@ -95,7 +95,7 @@ need_compose() {
     # The first is Ubuntu's name for it. Debian has it from 13 on.
     apt_install docker-compose-v2 2>/dev/null || apt_install docker-compose
   fi
-  has_compose || give_up "Install Docker Compose 2.24 or later (https://docs.docker.com/compose/install/), or micromamba for this script to do so."
+  has_compose || give_up "Install Docker Compose 2.38 or later (https://docs.docker.com/compose/install/), or micromamba for this script to do so."
 }
 
 image_id() { docker image inspect --format '{{.Id}}' "$1" 2>/dev/null; }

@@ -216,7 +216,7 @@ test.skipIf(!canStartEngine || process.arch !== 'x64')(
       cwd: project.folder,
       env: engine.env,
     });
-    expect((await create('--executable', 'arm')).status).toBe(0);
+    expect(await create('--executable', 'arm')).toMatchObject({ status: 0 });
     for (const action of ['check', 'load'])
       expectFailure(
         await project.belljar(['bundle', action, 'b.tar']),

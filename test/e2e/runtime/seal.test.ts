@@ -1,70 +1,24 @@
 import { afterAll, beforeAll, describe, expect, test } from 'bun:test';
-import { join } from 'node:path';
-import { BUSYBOX, expectFailure, must, Project, start, until, webService } from '../../support/belljar.ts';
+import { BUSYBOX, expectFailure, Project, until, webService } from '../../support/belljar.ts';
 import { canStartEngine, privateEngine } from '../../support/engine.ts';
-import { ROOT } from '../../support/files.ts';
+import { BEYOND, HOST, probe, prober, surround } from '../../support/probes.ts';
 
-// Documentation addresses, on a link between two network namespaces that this test makes.
-const HOST = '198.51.100.1';
-const BEYOND = '198.51.100.2';
 /** Room for the engine's own bridge and one more network. Docker's usual pools run out after 30. */
 const TINY_POOL = '--default-address-pool=base=172.20.0.0/23,size=24';
-
-/** Prints each way out that works. `who` marks its traffic, so that the test hosts can tell whose arrived. */
-const probe = (
-  who,
-) => `bridge=$(ip -4 route | awk '/scope link/ { split($1, a, "[./]"); print a[1] "." a[2] "." a[3] "." a[4] + 1; exit }')
-  get() { timeout 3 wget -qO- http://$2:8099/${who} >/dev/null 2>&1 && echo $1; }
-  ask() { timeout 3 nslookup -type=a ${who}.outside.test $2 2>/dev/null | grep -q "^Name:" && echo $1; }
-  { get bridge $bridge & get host ${HOST} & get beyond ${BEYOND} & ask dns & ask dns-direct ${BEYOND} & wait; } 2>/dev/null | sort | tr '\\n' ' '; echo done`;
 
 describe.skipIf(!canStartEngine)(
   'on an engine with a listener on its host, and a test host and DNS server beyond it',
   () => {
     const stack = new AsyncDisposableStack();
-    const witnesses = [];
+    let heard = () => '';
     let options = {};
 
     beforeAll(async () => {
       const engine = stack.use(await privateEngine(`--dns=${BEYOND}`, TINY_POOL));
       options = { env: engine.env };
-      for (const place of [engine.onHost, ['unshare', '--net']]) {
-        const witness = start([...place, process.execPath, join(ROOT, 'test/support/witness.ts'), BEYOND]);
-        stack.defer(() => witness.child.kill('SIGKILL'));
-        witnesses.push(witness);
-        await until(() => witness.output.stdout.includes('ready'));
-      }
-      const beyond = String(witnesses[1].child.pid);
-      await must([
-        ...engine.onHost,
-        'sh',
-        '-ec',
-        `ip link add out type veth peer in netns ${beyond}; ip addr add ${HOST}/30 dev out; ip link set out up; ip route add default via ${BEYOND}`,
-      ]);
-      await must([
-        'nsenter',
-        '--target',
-        beyond,
-        '--net',
-        'sh',
-        '-ec',
-        `ip addr add ${BEYOND}/30 dev in; ip link set in up`,
-      ]);
+      heard = await surround(engine, stack);
     });
     afterAll(() => stack.disposeAsync());
-
-    const heard = () => witnesses.map(({ output }) => output.stdout).join('');
-    const prober = (who) => ({
-      ...webService(),
-      command: [
-        'sh',
-        '-c',
-        `mkdir /www; (${probe(who).replaceAll('$', '$$$$')}) > /www/index.html; exec httpd -f -h /www`,
-      ],
-      dns: [BEYOND],
-      extra_hosts: [`${who}.outside.test:${BEYOND}`],
-      ports: ['3000:80'],
-    });
 
     test('control: under plain Compose, the app reaches them all', async () => {
       const project = Project.with({ services: { app: prober('control') }, options });
