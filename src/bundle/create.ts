@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
 import process from 'node:process';
-import { isLocalContext, type Service, unescapeDollars } from '../compose/config.ts';
+import { ComposeConfig, isLocalContext, type Service, unescapeDollars } from '../compose/config.ts';
 import { dockerIgnoreOf } from '../compose/contexts.ts';
 import { apiKeysInEnvFile } from '../compose/env-file.ts';
 import { isOurs } from '../formats/open.ts';
@@ -14,7 +14,7 @@ import type { Progress } from '../report/progress.ts';
 import { planTask } from '../run/plan.ts';
 import type { Session } from '../run/session.ts';
 import { openSession, sessionOptions } from '../run/session.ts';
-import { imageIdentity, wantedImages } from '../runtime/images.ts';
+import { type ImageStore, imageIdentity, platformFor, wantedImages } from '../runtime/images.ts';
 import { openImageStore } from '../runtime/runtimes.ts';
 import { API_KEY_VARIABLES } from '../secrets/api-keys.ts';
 import { transcriptsOf } from '../store/named-runs.ts';
@@ -137,6 +137,8 @@ async function addTask(
       key: imageIdentity(image, contents.root),
       name: image.build ? undefined : image.name,
       id: environment.images[image.service]?.id ?? '',
+      content: environment.images[image.service]?.content,
+      platform: platformFor(image, options.platform),
     });
   const unset = Object.entries(task.settings.variables ?? {}).flatMap(([name, value]) =>
     value === null ? [name] : [],
@@ -146,6 +148,35 @@ async function addTask(
     ...[...fromShell, ...unset].filter((name) => ![...API_KEY_VARIABLES, 'PWD', 'HOME'].includes(name)),
   );
   about.tasks.push(contents.pathOf(task.file));
+}
+
+/** The images that the runs had, which need not be the tasks' any more. */
+async function addImagesOfRuns(
+  recorded: Run['header'][],
+  engine: ImageStore,
+  about: About,
+  { progress }: CreateOptions,
+): Promise<void> {
+  const images = recorded
+    .filter(({ environment }) => environment.platform === about.platform?.images)
+    .flatMap(({ environment }) => {
+      const services = ComposeConfig.safeParse(environment.compose).data?.services;
+      return Object.entries(environment.images).map(([service, { id, content }]) => {
+        const platform = platformFor(
+          services?.[service],
+          about.platform?.images === engine.platform ? undefined : environment.platform,
+        );
+        return { key: `${id} ${platform ?? ''}`.trim(), id, content, platform };
+      });
+    });
+  for (const image of new Map(images.map((each) => [each.key, each])).values()) {
+    const found = await engine.find(image);
+    if (found) about.images.push({ ...image, ...found });
+    else
+      progress.say(
+        `note: a run's image ${image.id.slice(7, 19)} is gone from the engine, so its replay will use the task's`,
+      );
+  }
 }
 
 /** Writes one archive with all that the tasks need where there is no network. With runs alone, it needs no engine. */
@@ -184,22 +215,13 @@ export async function createBundle(
   };
   const engine = executable ? await openImageStore() : undefined;
   if (engine) {
-    const session = await openSession(sessionOptions(options));
+    const session = await openSession(sessionOptions(options), { startsSandboxes: false });
     about.platform = { images: options.platform ?? engine.platform, executable: hostPlatform };
     for (const file of paths.flatMap(findTasks)) await addTask(file, contents, about, session, options);
     // For another platform there is no helper's image here. The executable makes its own there, with no registry.
-    const helper = about.platform.images === engine.platform ? [engine.helper] : [];
-    const ofRuns = recorded.flatMap(({ environment }) =>
-      environment.platform === about.platform?.images ? Object.values(environment.images) : [],
-    );
-    for (const reference of new Set([...helper, ...ofRuns.map(({ id }) => id)])) {
-      const id = await engine.find(reference);
-      if (id) about.images.push({ key: reference, name: helper.includes(reference) ? reference : undefined, id });
-      else
-        progress.say(
-          `note: a run's image ${reference.slice(7, 19)} is gone from the engine, so its replay will use the task's`,
-        );
-    }
+    const helper = about.platform.images === engine.platform ? await engine.helper() : undefined;
+    if (helper) about.images.push({ key: helper.name, ...helper });
+    await addImagesOfRuns(recorded, engine, about, options);
   }
   for (const note of contents.secretNotes(includeSecrets)) progress.say(note);
   about.withheld = includeSecrets ? [] : withhold([...contents.secrets.values()]);
@@ -209,7 +231,7 @@ export async function createBundle(
   async function* entries(): AsyncGenerator<Entry> {
     if (executable) yield fileOnDisk(hostPlatform.startsWith('windows') ? 'belljar.exe' : 'belljar', executable, true);
     yield* contents.entries(includeSecrets);
-    for await (const { header, content } of engine ? engine.save([...new Set(about.images.map(({ id }) => id))]) : [])
+    for await (const { header, content } of engine ? engine.save(about.images) : [])
       yield { header: { ...header, name: FOLDERS.images + header.name }, content };
   }
   return { manifest: about, ...(await writeBundle(output, entries(), about, key, options)) };

@@ -6,8 +6,8 @@ import { InputError, SystemError } from '../lib/errors.ts';
 import { realPath } from '../lib/paths.ts';
 import { platformOf } from '../lib/platform.ts';
 import type { Progress } from '../report/progress.ts';
+import type { Image, ImageStore } from '../runtime/images.ts';
 import { openImageStore } from '../runtime/runtimes.ts';
-import type { ImageStore } from '../runtime/sandbox.ts';
 import { LOADED_FILE, type Loaded, loadedAround } from '../store/loaded-bundles.ts';
 import { STORE, Store } from '../store/store.ts';
 import { readSigningKey } from '../transcript/signature.ts';
@@ -42,26 +42,32 @@ export function requireFitHere(file: string, { manifest }: CheckedBundle): void 
   if (process.platform === 'linux') requirePlatform(file, manifest, platformOf(process));
 }
 
+/** Returns the ids that the images have here, by their keys. */
 async function bringImages(
   engine: ImageStore,
   { images }: Manifest,
   unpacking: Unpacking,
   { progress }: LoadOptions,
-): Promise<void> {
-  const absent = async (): Promise<Manifest['images']> =>
-    (await allDone(images.map(async (image) => ((await engine.find(image.id)) ? [] : [image])))).flat();
-  if ((await absent()).length > 0) {
+): Promise<Loaded['images']> {
+  const findAll = (): Promise<(Image | undefined)[]> => allDone(images.map((image) => engine.find(image)));
+  let found = await findAll();
+  if (found.includes(undefined)) {
     progress.say('loading the images');
     await engine.load(unpacking.images());
+    found = await findAll();
   }
-  const [lost] = await absent();
-  if (lost)
-    throw new SystemError(
-      `The engine loaded the images, but has none with the id of ${lost.key}. Make the bundle on an engine with the same image store (classic or containerd).`,
-    );
-  for (const { id, name } of images)
-    if (!(await engine.name(id, name)))
-      progress.say(`note: your own ${name} keeps its tag. Tasks in this folder use the bundle's image`);
+  const here = images.map((image, at) => {
+    const id = found[at]?.id;
+    if (id) return { image, id };
+    const wayOut = image.content
+      ? 'Have the bundle made again.'
+      : "An earlier belljar made this bundle, for its own engine's image store (classic or containerd). Have it made again with this version.";
+    throw new SystemError(`The engine loaded the images, but ${image.key} is not among them. ${wayOut}`);
+  });
+  for (const { image, id } of here)
+    if (!(await engine.name(id, image)))
+      progress.say(`note: your own ${image.name} keeps its tag. Tasks in this folder use the bundle's image`);
+  return Object.fromEntries(here.map(({ image, id }) => [image.key, id]));
 }
 
 /** Checks all of a bundle, and only then puts its tasks and runs in the current folder, and its images on the engine. */
@@ -80,7 +86,7 @@ export async function loadBundle(file: string, options: LoadOptions): Promise<Ch
     throw new BadBundle(file, 'it changed while it was read');
   for (const [path, content] of secrets) unpacking.addSecret(path, content);
   await unpacking.requireRoom();
-  if (engine) await bringImages(engine, manifest, unpacking, options);
+  const images = engine && (await bringImages(engine, manifest, unpacking, options));
   options.signal.throwIfAborted();
   store.open();
   unpacking.moveIn();
@@ -89,7 +95,7 @@ export async function loadBundle(file: string, options: LoadOptions): Promise<Ch
   const kept = earlier?.root === folder ? earlier : undefined;
   const loaded: Loaded = {
     format: 1,
-    images: { ...kept?.images, ...Object.fromEntries(manifest.images.map(({ key, id }) => [key, id])) },
+    images: { ...kept?.images, ...images },
     workspaces: { ...kept?.workspaces, ...manifest.workspaces },
   };
   new Store(STORE).open();

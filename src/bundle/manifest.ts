@@ -34,7 +34,15 @@ export const Manifest = z.object({
   tasks: z.array(z.string()),
   runs: z.array(z.string()),
   images: z.array(
-    z.object({ key: z.string(), name: z.string().optional(), id: z.string().regex(/^sha256:[0-9a-f]{64}$/) }),
+    z.object({
+      key: z.string(),
+      name: z.string().optional(),
+      id: z.string().regex(/^sha256:[0-9a-f]{64}$/),
+      /** By this, an engine with the other image store knows it. */
+      content: Digest.optional(),
+      /** Where one was asked for. */
+      platform: z.string().optional(),
+    }),
   ),
   withheld: z.array(Withheld),
   /** Variables that the tasks took from the shell. */

@@ -1,11 +1,11 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import process from 'node:process';
 import { z } from 'zod';
 import { InputError } from '../../lib/errors.ts';
 import { sha256 } from '../../lib/hash.ts';
-import { tryParse } from '../../lib/json.ts';
+import { configFolder, readConfig, readJson } from './client-config.ts';
 
 /** Where the engine is. dockerode does not read Docker contexts and Compose does, so both are given this. */
 export interface Endpoint {
@@ -16,12 +16,9 @@ export interface Endpoint {
 
 type Variables = Record<string, string | undefined>;
 
-const Config = z.object({ currentContext: z.string().optional() });
 const Context = z.object({
   Endpoints: z.object({ docker: z.object({ Host: z.string(), SkipTLSVerify: z.boolean().optional() }) }),
 });
-
-const readJson = (file: string): unknown => (existsSync(file) ? tryParse(readFileSync(file, 'utf8')) : undefined);
 
 function fromContext(name: string, config: string): Endpoint {
   const id = sha256(name);
@@ -51,8 +48,8 @@ export function findEndpoint(
   home = homedir(),
   exists: (path: string) => boolean = existsSync,
 ): Endpoint {
-  const config = env.DOCKER_CONFIG || join(home, '.docker');
-  const context = env.DOCKER_CONTEXT || Config.safeParse(readJson(join(config, 'config.json'))).data?.currentContext;
+  const config = configFolder(env, home);
+  const context = env.DOCKER_CONTEXT || readConfig(config).currentContext;
   let endpoint: Endpoint;
   if (env.DOCKER_HOST) {
     const host = env.DOCKER_HOST.includes('://') ? env.DOCKER_HOST : `tcp://${env.DOCKER_HOST}`;

@@ -7,6 +7,8 @@ import { within } from '../../lib/async.ts';
 import { codeOf, messageOf, SystemError } from '../../lib/errors.ts';
 import { isRecord } from '../../lib/json.ts';
 import type { Finished } from '../../secrets/host-program.ts';
+import type { Image } from '../images.ts';
+import { configWithoutProxies } from './client-config.ts';
 import { type Endpoint, endpointVariables, findEndpoint } from './endpoint.ts';
 
 /** Docker 20.10, the first that can keep an address off a bridge. */
@@ -15,9 +17,14 @@ const OLDEST_API = 41;
 export interface Engine {
   docker: Docker;
   endpoint: Endpoint;
+  product: 'Docker' | 'Podman';
   version: string;
   /** Such as `linux/amd64`. */
   platform: string;
+  /** The engine's name for gVisor, where the user chose that. */
+  gvisor?: string;
+  /** What was built over this connection, which lasts for one command. */
+  built: Map<string, Image | undefined>;
 }
 
 function clientOptions({ host, certificates }: Endpoint): Docker.DockerOptions {
@@ -48,13 +55,21 @@ export function promptly<T>(work: Promise<T>, seconds = 120): Promise<T> {
   });
 }
 
+/** A GET with parameters that dockerode's own calls do not pass on. */
+export function request<T>({ docker }: Engine, path: string, options: object = {}, isStream = false): Promise<T> {
+  const call = { path: `${path}?`, options, method: 'GET', isStream, statusCodes: { 200: true } };
+  return new Promise((resolve, reject) =>
+    docker.modem.dial(call, (error, answer) => (error ? reject(error) : resolve(answer as T))),
+  );
+}
+
 export async function connect(): Promise<Engine> {
   const endpoint = findEndpoint();
   const reach = async (): Promise<[Docker, Docker.DockerVersion]> => {
     const docker = new Docker(clientOptions(endpoint));
     return [docker, await promptly(docker.version(), 20)];
   };
-  const [docker, { Version, ApiVersion, Os, Arch }] = await reach().catch((error) => {
+  const [docker, { Version, ApiVersion, Os, Arch, Components }] = await reach().catch((error) => {
     const wayOut =
       codeOf(error) === 'EACCES' ? 'Add your user to the "docker" group' : 'Start Docker, or set DOCKER_HOST';
     throw new SystemError(
@@ -63,25 +78,32 @@ export async function connect(): Promise<Engine> {
   });
   if (Os !== 'linux')
     throw new SystemError(`The engine at ${endpoint.host} does not run Linux containers. Switch it to them.`);
+  const product = Components?.some(({ Name }) => Name.startsWith('Podman')) ? 'Podman' : 'Docker';
   if (!(Number(ApiVersion.split('.')[1]) >= OLDEST_API))
-    throw new SystemError(`Docker ${Version} cannot seal a network. Upgrade to 20.10 or later.`);
-  return { docker, endpoint, version: Version, platform: `${Os}/${Arch}` };
+    throw new SystemError(`${product} ${Version} cannot seal a network. Use Docker 20.10 or later.`);
+  return { docker, endpoint, product, version: Version, platform: `${Os}/${Arch}`, built: new Map() };
 }
 
-/** Runs Compose on a configuration. The configuration goes in on stdin, so its secrets never touch the disk. */
-export function composeWith(
+/**
+ * Runs Compose on a configuration. The configuration goes in on stdin, so its secrets never touch the disk.
+ * Only work on `images` gets the proxies of the user's Docker client, which Compose would also put into each container.
+ */
+export async function composeWith(
   engine: Engine,
   config: ComposeConfig,
   args: string[],
   signal?: AbortSignal,
+  work: 'containers' | 'images' = 'containers',
 ): Promise<Finished> {
+  using client = work === 'containers' ? configWithoutProxies() : undefined;
   const env = {
     ...endpointVariables(engine.endpoint),
+    ...(client && { DOCKER_CONFIG: client.folder }),
     // An attestation holds the time of its build, so the same image would get a new id each time.
     BUILDX_NO_DEFAULT_ATTESTATIONS: '1',
     COMPOSE_DISABLE_ENV_FILE: '1',
     COMPOSE_ENV_FILES: '',
     COMPOSE_PROJECT_NAME: String(config.name),
   };
-  return compose(['--ansi', 'never', '--file', '-', ...args], { input: JSON.stringify(config), env, signal });
+  return await compose(['--ansi', 'never', '--file', '-', ...args], { input: JSON.stringify(config), env, signal });
 }

@@ -1,27 +1,24 @@
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
-import type Docker from 'dockerode';
-import { BROWSER_IMAGE, DEFAULT_AGENT_IMAGE } from '../../compose/agent.ts';
-import { explanation } from '../../compose/cli.ts';
-import type { ComposeConfig, Service } from '../../compose/config.ts';
-import { allDone } from '../../lib/async.ts';
-import { sandboxFiles } from '../../lib/embedded.ts';
-import { SystemError } from '../../lib/errors.ts';
-import { loadedAround } from '../../store/loaded-bundles.ts';
-import type { Environment } from '../../transcript/events.ts';
-import { bundledImage, requireAtHand, wantedImages } from '../images.ts';
-import type { ImageOptions } from '../sandbox.ts';
-import { composeWith, type Engine, promptly, statusOf } from './engine.ts';
-import { chooseHelperImage, type HelperImage, importHelperImage } from './helper-image.ts';
+// Finding and naming the images that an engine has.
 
-export async function inspectImage(
-  { docker }: Engine,
-  reference: string,
-): Promise<Docker.ImageInspectInfo | undefined> {
+import type Docker from 'dockerode';
+import { inParallel } from '../../lib/async.ts';
+import { sha256 } from '../../lib/hash.ts';
+import { canonical } from '../../lib/json.ts';
+import type { Image } from '../images.ts';
+import { type Engine, promptly, request, statusOf } from './engine.ts';
+import { fitsPlatform, parsePlatform } from './platform.ts';
+
+export interface ImageInfo extends Docker.ImageInspectInfo {
+  Variant?: string;
+}
+
+export const platformOfImage = ({ Os, Architecture, Variant }: ImageInfo): string =>
+  [Os, Architecture, Variant].filter(Boolean).join('/');
+
+async function inspect(engine: Engine, reference: string, query = {}): Promise<ImageInfo | undefined> {
   if (!/^\w[\w.:/@-]*$/.test(reference) || reference.includes('..')) return undefined;
   try {
-    return await promptly(docker.getImage(reference).inspect());
+    return await promptly(request<ImageInfo>(engine, `/images/${reference}/json`, query));
   } catch (error) {
     // Only these mean "missing". A broken connection must not pass for that.
     if (statusOf(error) === 404 || statusOf(error) === 400) return undefined;
@@ -29,151 +26,71 @@ export async function inspectImage(
   }
 }
 
+/** With a `platform`, an image for any other counts as missing. */
+export async function inspectImage(
+  engine: Engine,
+  reference: string,
+  platform?: string,
+): Promise<ImageInfo | undefined> {
+  const found = await inspect(engine, reference);
+  if (!found || !platform || fitsPlatform(platformOfImage(found), platform)) return found;
+  // In the containerd store, which alone gives a descriptor, one id can stand for several platforms. The id of a single one names nothing there.
+  const other = found.Descriptor && (await inspect(engine, found.Id, { platform: parsePlatform(platform) }));
+  return other && fitsPlatform(platformOfImage(other), platform) ? { ...other, Id: found.Id } : undefined;
+}
+
 export const findImage = async (engine: Engine, reference: string): Promise<string | undefined> =>
   (await inspectImage(engine, reference))?.Id;
 
+/** What of an image's configuration a container inherits. Engines differ in the other fields. */
+const INHERITED = `Cmd Entrypoint Env ExposedPorts Healthcheck Labels OnBuild Shell StopSignal User Volumes
+  WorkingDir`.split(/\s+/);
+
+/** Its id, and a digest of its layers and settings that is the same on every engine. Changing that would part old runs from new. */
+export function identify({ Id, Os, Architecture, RootFS, Config }: ImageInfo): Image & { content: string } {
+  // Compose signs what it builds with its own version.
+  const labels = Object.entries(Config?.Labels ?? {}).filter(([name]) => !name.startsWith('com.docker.compose.'));
+  const settings = Object.entries({ ...Config, Labels: Object.fromEntries(labels) }).filter(
+    ([name, value]) => INHERITED.includes(name) && Object.keys(value ?? '').length > 0,
+  );
+  return { id: Id, content: sha256(canonical([Os, Architecture, RootFS.Layers ?? [], Object.fromEntries(settings)])) };
+}
+
+/** Holds an image of another platform than the one that has, or should get, its own name. */
+export function platformTag(name: string, platform: string): string {
+  const readable = `${name}-${platform}`.replace(/[^\w.-]/g, '-').slice(0, 100);
+  return `belljar-platform:${readable}-${sha256(`${name} ${platform}`).slice(0, 8)}`;
+}
+
+/** Keeps "docker image prune" from taking a bundle's image. `id` is the one that it has in the bundle. */
+export const bundleTag = (id: string): string => `belljar-bundle:${id.slice(7, 19)}`;
+
+export async function findByName(engine: Engine, name: string, platform?: string): Promise<Image | undefined> {
+  const found =
+    (await inspectImage(engine, name, platform)) ??
+    (platform ? await inspectImage(engine, platformTag(name, platform), platform) : undefined);
+  return found && identify(found);
+}
+
+/** The very image, which has another id here if it came from an engine with the other image store. */
+export async function findSame(engine: Engine, { id, content }: Image, platform?: string): Promise<Image | undefined> {
+  const look = async (reference: string): Promise<Image | undefined> => {
+    const found = await inspectImage(engine, reference, platform);
+    return found && (!content || identify(found).content === content) ? identify(found) : undefined;
+  };
+  const named = (await look(id)) ?? (await look(bundleTag(id)));
+  if (named || !content) return named;
+  const all = await promptly(engine.docker.listImages());
+  return (await inParallel(all, 8, ({ Id }) => look(Id))).find(Boolean);
+}
+
+/** The image that had the name before stays on the engine, until "docker image prune". */
 export async function tagImage({ docker }: Engine, id: string, name: string): Promise<void> {
   const [, repo = name, tag = 'latest'] = name.match(/^(.*):([\w.-]+)$/) ?? [];
   await promptly(docker.getImage(id).tag({ repo, tag }));
 }
 
-async function build(
-  engine: Engine,
-  config: ComposeConfig,
-  { folder, signal, say }: ImageOptions,
-  wayOut: string,
-): Promise<void> {
-  const names = Object.keys(config.services).join(', ');
-  say(`building ${names}`);
-  const built = await composeWith(
-    engine,
-    { ...config, name: 'belljar' },
-    ['--project-directory', folder, 'build'],
-    signal,
-  );
-  if (built.status === 0) return;
-  throw new SystemError(
-    `Building ${names} failed:\n${explanation({ ...built, stderr: built.stdout + built.stderr }, 25)}\n${wayOut}`,
-  );
-}
-
-/** belljar's own images, and the folders of sandbox/ that hold their recipes. */
-const RECIPES = new Map([
-  [DEFAULT_AGENT_IMAGE, ''],
-  [BROWSER_IMAGE, 'browser/'],
-]);
-
-async function buildOwnImage(engine: Engine, image: string, options: ImageOptions): Promise<void> {
-  const folder = mkdtempSync(join(tmpdir(), 'belljar-image-'));
-  try {
-    for (const [name, text] of Object.entries(sandboxFiles())) {
-      mkdirSync(dirname(join(folder, name)), { recursive: true });
-      writeFileSync(join(folder, name), text);
-    }
-    const config = {
-      services: {
-        agent: {
-          image,
-          platform: options.platform,
-          build: { context: '.', dockerfile: `${RECIPES.get(image)}Dockerfile` },
-        },
-      },
-    };
-    const wayOut = `The image ${image} needs a registry once. With none, run sandbox/${RECIPES.get(image)}build-image, or set "image" in the task.`;
-    await build(engine, config, { ...options, folder }, wayOut);
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
-  }
-}
-
-async function obtain(
-  engine: Engine,
-  { image = '', platform }: Service,
-  user: string,
-  options: ImageOptions,
-): Promise<string> {
-  const platformOf = ({ Os, Architecture }: Docker.ImageInspectInfo): string => `${Os}/${Architecture}`;
-  const fits = (found: Docker.ImageInspectInfo): boolean => !options.platform || platformOf(found) === options.platform;
-  const present = await inspectImage(engine, image);
-  if (present && fits(present)) return present.Id;
-  let why = '';
-  if (RECIPES.has(image)) await buildOwnImage(engine, image, options);
-  else {
-    options.say(`pulling ${image}`);
-    const config = { name: 'belljar', services: { wanted: { image, platform: options.platform ?? platform } } };
-    why = explanation(await composeWith(engine, config, ['pull', '--quiet'], options.signal), 1);
-  }
-  const found = await inspectImage(engine, image);
-  // The user's tag stays with the image of the user's own platform.
-  if (present && found?.Id !== present.Id && !image.includes('@')) await tagImage(engine, present.Id, image);
-  if (found && fits(found)) return found.Id;
-  throw new SystemError(
-    found
-      ? `The image ${image} of ${user} is for ${platformOf(found)}, and none for ${options.platform} could be pulled: ${why}\nUse an image that exists for that platform.`
-      : `The image ${image} of ${user} is not on the engine, and could not be pulled: ${why}\nCheck its name, or load it with "docker load".`,
-  );
-}
-
-/** The images, each with its id if it needs no pull or build: it came in a bundle, or is on the engine. */
-function atHand(engine: Engine, compose: ComposeConfig, folder: string, offline: boolean) {
-  const loaded = loadedAround(folder);
-  return allDone(
-    wantedImages(compose, folder).map(async (image) => {
-      const pin = loaded && bundledImage(image, loaded);
-      const bundled = pin && (await findImage(engine, pin));
-      return { ...image, bundled, id: bundled || (offline ? await findImage(engine, image.name) : undefined) };
-    }),
-  );
-}
-
-export async function missingImages(engine: Engine, compose: ComposeConfig, folder: string): Promise<string[]> {
-  const helper = chooseHelperImage(engine.platform);
-  const missing = (await atHand(engine, compose, folder, true)).flatMap(({ id, name, service, build }) =>
-    id ? [] : [build ? `the image that "${service}" builds` : `the image ${name}`],
-  );
-  return helper.own || (await findImage(engine, helper.name))
-    ? missing
-    : [...missing, `the helper's image ${helper.name}`];
-}
-
-export async function prepareImages(
-  engine: Engine,
-  compose: ComposeConfig,
-  options: ImageOptions,
-): Promise<Environment['images']> {
-  const { folder, offline = false, platform, say } = options;
-  if (offline) requireAtHand(await missingImages(engine, compose, folder));
-  const wanted = await atHand(engine, compose, folder, offline);
-  const bundled = wanted.flatMap(({ service, bundled }) => (bundled ? [service] : []));
-  if (bundled.length > 0) say(`the images of ${bundled.join(', ')} are the bundle's`);
-  const builds = wanted.flatMap(({ id, service, name, build }) => {
-    const own = compose.services[service];
-    return build && own?.build && !id
-      ? [[service, { image: name, build: own.build, platform: platform ?? own.platform }]]
-      : [];
-  });
-  if (builds.length > 0) {
-    const config = { services: Object.fromEntries(builds), secrets: compose.secrets };
-    await build(engine, config, options, 'Mend the Dockerfile, then run again.');
-  }
-
-  const images: Environment['images'] = {};
-  for (const { service, name, id } of wanted) {
-    const image = { image: id ?? name, platform: compose.services[service]?.platform };
-    images[service] = { name, id: await obtain(engine, image, `the service "${service}"`, options) };
-  }
-  await prepareHelperImage(engine, chooseHelperImage(engine.platform), { ...options, platform: undefined });
-  return images;
-}
-
-export async function prepareHelperImage(
-  engine: Engine,
-  { name, own }: HelperImage,
-  options: ImageOptions,
-): Promise<string> {
-  if (own && !(await findImage(engine, name))) {
-    options.say("preparing the helper's image (once)");
-    await importHelperImage(engine, name);
-  }
-  return obtain(engine, { image: name }, "the sandbox's helper", options);
+/** For an image that has another name too. */
+export async function untagImage({ docker }: Engine, name: string): Promise<void> {
+  await promptly(docker.getImage(name).remove({ noprune: true }));
 }

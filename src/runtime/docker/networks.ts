@@ -8,6 +8,12 @@ import { type Engine, promptly } from './engine.ts';
 /** Leaves the bridge with no address. Without it, an internal network still reaches the engine's host. */
 export const NO_HOST_ADDRESS = 'com.docker.network.bridge.inhibit_ipv4';
 
+/** Podman ignores that option without a word. Its DNS server listens on the bridge's address. */
+export const whyNoSeal = ({ product }: Engine): string | undefined =>
+  product === 'Podman'
+    ? 'Podman cannot seal a sandbox: it gives the host an address on every network, internal ones too, so containers would reach what listens on the host. Use a Docker engine (set DOCKER_HOST), or --runtime kubernetes.'
+    : undefined;
+
 const POOLS = ['10.192.0.0/12', '172.28.0.0/14', '192.168.128.0/17'];
 const DRAWS_PER_POOL = 200;
 

@@ -1,18 +1,27 @@
+import type { RuntimeChoice } from '../choice.ts';
 import type { Runtime } from '../sandbox.ts';
 import { collect } from './cleanup.ts';
 import { connect } from './engine.ts';
-import { findImage, missingImages, prepareImages } from './images.ts';
+import { findGvisor, under } from './gvisor.ts';
+import { findByName, findSame } from './images.ts';
+import { whyNoSeal } from './networks.ts';
+import { missingImages, prepareImages } from './prepare-images.ts';
 import { DockerSandbox } from './sandbox.ts';
 
-export async function dockerRuntime(): Promise<Runtime> {
+export async function dockerRuntime({ runtime }: RuntimeChoice): Promise<Runtime> {
   const engine = await connect();
+  if (runtime === 'gvisor') engine.gvisor = await findGvisor(engine);
   return {
-    name: `Docker ${engine.version} at ${engine.endpoint.host}`,
+    name: `${engine.product} ${engine.version}${engine.gvisor ? ' with gVisor' : ''} at ${engine.endpoint.host}`,
     platform: engine.platform,
+    refusal: whyNoSeal(engine),
     prepareImages: (compose, options) => prepareImages(engine, compose, options),
     missingImages: (compose, folder) => missingImages(engine, compose, folder),
-    findImage: (reference) => findImage(engine, reference),
-    sandbox: (spec) => new DockerSandbox(engine, spec),
+    async findImage({ name, ...recorded }, platform) {
+      const found = (await findSame(engine, recorded, platform)) ?? (await findByName(engine, name, platform));
+      return found && { name, ...found };
+    },
+    sandbox: (spec) => new DockerSandbox(engine, engine.gvisor ? under(engine.gvisor, spec) : spec),
     collect: () => collect(engine),
   };
 }

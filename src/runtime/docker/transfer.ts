@@ -4,26 +4,45 @@ import { buffer, text } from 'node:stream/consumers';
 import { SystemError } from '../../lib/errors.ts';
 import { isRecord, tryParse } from '../../lib/json.ts';
 import { type Entry, packed, unpacked } from '../../lib/tar.ts';
-import type { ImageStore } from '../sandbox.ts';
-import { connect, type Engine } from './engine.ts';
+import type { Image, ImageStore } from '../images.ts';
+import { connect, type Engine, request } from './engine.ts';
 import { chooseHelperImage } from './helper-image.ts';
-import { findImage, tagImage } from './images.ts';
+import { bundleTag, findByName, findImage, findSame, platformTag, tagImage } from './images.ts';
+import { fitsPlatform, parsePlatform } from './platform.ts';
 
-/** The entries of one "docker save", which holds a shared layer once. */
-async function* savedImages({ docker }: Engine, ids: string[]): AsyncGenerator<Entry> {
-  // dockerode's own call saves one image at a time.
-  const path = `/images/get?${ids.map((id) => `names=${id}`).join('&')}`;
-  const archive = await new Promise<NodeJS.ReadableStream>((resolve, reject) =>
-    docker.modem.dial({ path, method: 'GET', isStream: true, statusCodes: { 200: true } }, (error, stream) =>
-      error ? reject(error) : resolve(stream as NodeJS.ReadableStream),
-    ),
+/** Each platform needs a "docker save" of its own: the containerd store has several under one id. */
+function saveQueries(engine: Engine, images: (Image & { platform?: string })[]): object[] {
+  const byPlatform = Map.groupBy(images, ({ platform }) =>
+    platform && !fitsPlatform(engine.platform, platform) ? JSON.stringify(parsePlatform(platform)) : '',
   );
-  for await (const entry of unpacked(archive)) {
-    const { name, type, size, linkname } = entry.header;
-    if (type !== 'file') entry.resume();
-    if (type === 'file') yield { header: { name, size }, content: entry };
-    else if (type === 'symlink') yield { header: { name, type, linkname } };
+  return [...byPlatform].map(([platform, group]) => ({
+    names: [...new Set(group.map(({ id }) => id))],
+    ...(platform && { platform }),
+  }));
+}
+
+/** The entries of one archive as "docker save" writes it, which holds a shared layer once. */
+async function* savedImages(engine: Engine, queries: object[]): AsyncGenerator<Entry> {
+  const seen = new Set<string>();
+  const manifests: unknown[] = [];
+  let index: { manifests?: unknown[] } | undefined;
+  for (const query of queries) {
+    for await (const entry of unpacked(await request<NodeJS.ReadableStream>(engine, '/images/get', query, true))) {
+      const { name, type, size, linkname } = entry.header;
+      if (name === 'manifest.json') manifests.push(...JSON.parse(await text(entry)));
+      else if (name === 'index.json') {
+        const more = JSON.parse(await text(entry));
+        index = { ...more, manifests: [...(index?.manifests ?? []), ...(more.manifests ?? [])] };
+      } else if (type === 'file' && !seen.has(name)) yield { header: { name, size }, content: entry };
+      else {
+        entry.resume();
+        if (type === 'symlink' && !seen.has(name)) yield { header: { name, type, linkname } };
+      }
+      seen.add(name);
+    }
   }
+  for (const [name, list] of Object.entries({ 'manifest.json': manifests, 'index.json': index }))
+    if (list) yield { header: { name }, content: Buffer.from(JSON.stringify(list)) };
 }
 
 /** The engine would move any tag that the archive names. */
@@ -47,23 +66,34 @@ async function loadImages({ docker }: Engine, entries: AsyncIterable<Entry>): Pr
   if (isRecord(failure)) throw new SystemError(`The engine did not take the images: ${failure.error}`);
 }
 
-async function nameImage(engine: Engine, id: string, name: string | undefined): Promise<boolean> {
-  // A tag of belljar's own keeps "docker image prune" from taking it.
-  await tagImage(engine, id, `belljar-bundle:${id.slice(7, 19)}`);
+async function nameImage(
+  engine: Engine,
+  id: string,
+  { name, platform, ...bundled }: Parameters<ImageStore['name']>[1],
+): Promise<boolean> {
+  const isForeign = platform && !fitsPlatform(engine.platform, platform);
+  await tagImage(engine, id, bundleTag(bundled.id) + (isForeign ? `-${parsePlatform(platform).architecture}` : ''));
   if (!name) return true;
-  const holder = await findImage(engine, name);
-  if (!holder && !name.includes('@')) await tagImage(engine, id, name);
-  return (holder ?? id) === id;
+  const holder = await findByName(engine, name, platform);
+  const tag = isForeign ? platformTag(name, platform) : name;
+  if (holder || (await findImage(engine, tag)))
+    return holder !== undefined && (holder.id === id || holder.content === bundled.content);
+  if (!tag.includes('@')) await tagImage(engine, id, tag);
+  return true;
 }
 
 export async function dockerImages(): Promise<ImageStore> {
   const engine = await connect();
   return {
     platform: engine.platform,
-    helper: chooseHelperImage(engine.platform).name,
-    find: (reference) => findImage(engine, reference),
-    save: (ids) => savedImages(engine, ids),
+    async helper() {
+      const { name } = chooseHelperImage(engine.platform);
+      const found = await findByName(engine, name, engine.platform);
+      return found && { name, ...found };
+    },
+    find: (image) => findSame(engine, image, image.platform),
+    save: (images) => savedImages(engine, saveQueries(engine, images)),
     load: (entries) => loadImages(engine, entries),
-    name: (id, name) => nameImage(engine, id, name),
+    name: (id, image) => nameImage(engine, id, image),
   };
 }

@@ -1,14 +1,26 @@
 // What every runtime's sandbox must do.
 
-import { describe, expect, test } from 'bun:test';
+import { afterAll, describe, expect, test } from 'bun:test';
 import { chmodSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { BUSYBOX, DEBIAN, expectFailure, Project, webService } from '../../support/belljar.ts';
 import { hasCluster, onCluster } from '../../support/cluster.ts';
+import { gvisorEngine, RECENT_SYSTEM, underGvisor } from '../../support/engine.ts';
 import { ROOT } from '../../support/files.ts';
+
+let gvisor = null;
+async function onGvisor(project) {
+  gvisor ??= gvisorEngine().then(async (engine) => {
+    await engine.take(DEBIAN);
+    return engine;
+  });
+  return underGvisor(project, await gvisor);
+}
+afterAll(async () => (await gvisor)?.[Symbol.asyncDispose]());
 
 const RUNTIMES = [
   ['Docker', true, async (project) => project],
+  ['a recent Docker with gVisor', Boolean(RECENT_SYSTEM), onGvisor],
   ['Kubernetes', hasCluster, onCluster],
 ];
 const AGENT = readFileSync(join(ROOT, 'test/support/agent.py'), 'utf8');
