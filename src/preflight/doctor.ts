@@ -2,7 +2,7 @@ import process from 'node:process';
 import { directClient } from '../agent/builtin/client/ask.ts';
 import { Conversation } from '../agent/builtin/client/conversation.ts';
 import { DEFAULT_AGENT_IMAGE } from '../compose/agent.ts';
-import { compose } from '../compose/cli.ts';
+import { compose, explanation, INSTALL_COMPOSE, judgeVersion } from '../compose/cli.ts';
 import { liveUpstream } from '../gateway/upstreams/live.ts';
 import type { Server, ServerChoice } from '../gateway/upstreams/server.ts';
 import { findServer, isPublicApi } from '../gateway/upstreams/server.ts';
@@ -51,6 +51,23 @@ async function images(
   };
 }
 
+async function composeVersion(): Promise<string | Omit<Check, 'name'>> {
+  const asked = await compose(['version', '--short']);
+  if (asked.status !== 0)
+    return { state: 'broken', detail: `It does not start: ${explanation(asked, 3)}\n${INSTALL_COMPOSE}` };
+  const version = asked.stdout.trim();
+  let does = judgeVersion(version);
+  // The latest flag that belljar uses has to stand in for a version.
+  if (does === 'unknown' && !(await compose(['config', '--help'])).stdout.includes('--no-env-resolution'))
+    does = 'most';
+  if (does === 'nothing') return { state: 'broken', detail: `version ${version} is too old. ${INSTALL_COMPOSE}` };
+  if (does !== 'most') return `version ${version}`;
+  return {
+    state: 'warning',
+    detail: `version ${version} runs most projects. One with a variable in an env_file's path, or with a config or secret that is no file, may fail. ${INSTALL_COMPOSE}`,
+  };
+}
+
 const PROBE_SECONDS = 120;
 
 /** Asks a server of the user's own for one tool call, streaming, as a run would. */
@@ -78,9 +95,10 @@ export async function checkMachine(
   return [
     await check('engine', 'broken', async () => {
       runtime = await openRuntime(options.where, options.store);
-      return `${runtime.name}, ${runtime.platform}`;
+      const detail = `${runtime.name}, ${runtime.platform}`;
+      return runtime.refusal ? { state: 'broken', detail: `${detail}\n${runtime.refusal}` } : detail;
     }),
-    await check('compose', 'broken', async () => `version ${(await compose(['version', '--short'])).stdout.trim()}`),
+    await check('compose', 'broken', composeVersion),
     await check('images', 'broken', () => images(runtime, taskFile)),
     await check('key', 'warning', async () => {
       const { baseUrl, credentials } = findServer(options.server);
