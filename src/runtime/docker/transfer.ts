@@ -23,7 +23,7 @@ function saveQueries(engine: Engine, images: (Image & { platform?: string })[]):
 
 /** The entries of one archive as "docker save" writes it, which holds a shared layer once. */
 async function* savedImages(engine: Engine, queries: object[]): AsyncGenerator<Entry> {
-  const seen = new Set<string>();
+  const seen = new Set(['oci-layout']);
   const manifests: unknown[] = [];
   let index: { manifests?: unknown[] } | undefined;
   for (const query of queries) {
@@ -41,8 +41,15 @@ async function* savedImages(engine: Engine, queries: object[]): AsyncGenerator<E
       seen.add(name);
     }
   }
-  for (const [name, list] of Object.entries({ 'manifest.json': manifests, 'index.json': index }))
-    if (list) yield { header: { name }, content: Buffer.from(JSON.stringify(list)) };
+  const json = (name: string, value: unknown): Entry => ({
+    header: { name },
+    content: Buffer.from(JSON.stringify(value)),
+  });
+  yield json('manifest.json', manifests);
+  // The classic store's index lacks some of the images that have no tag, and the containerd store would read only that.
+  if (!index?.manifests || index.manifests.length < manifests.length) return;
+  yield json('index.json', index);
+  yield json('oci-layout', { imageLayoutVersion: '1.0.0' });
 }
 
 /** The engine would move any tag that the archive names. */

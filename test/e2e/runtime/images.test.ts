@@ -194,7 +194,18 @@ for (const [name, isAbsent, startEngine] of ENGINES)
     );
   });
 
-for (const [[from, isAbsent, startHome], [to, isRoomAbsent, startRoom]] of [ENGINES, ENGINES.toReversed()])
+const [MACHINE, RECENT] = ENGINES;
+const CLASSIC = [
+  'a recent engine with the classic store',
+  RECENT[1],
+  () => RECENT[2]('--feature=containerd-snapshotter=false'),
+];
+
+for (const [[from, isAbsent, startHome], [to, isRoomAbsent, startRoom]] of [
+  [MACHINE, RECENT],
+  [RECENT, MACHINE],
+  [CLASSIC, RECENT],
+])
   test.skipIf(isAbsent || isRoomAbsent || !hasRegistry)(
     `a bundle goes from ${from} to ${to}, and a run comes back`,
     async () => {

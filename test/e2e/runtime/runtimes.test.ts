@@ -12,6 +12,8 @@ let gvisor = null;
 async function onGvisor(project) {
   gvisor ??= gvisorEngine().then(async (engine) => {
     await engine.take(DEBIAN);
+    // Or each of the tests that start together would make the helper's image.
+    await underGvisor(Project.with(), engine).run([]);
     return engine;
   });
   return underGvisor(project, await gvisor);
@@ -30,7 +32,8 @@ for (const [name, isHere, on] of RUNTIMES)
     test.concurrent('has a lasting shell, records files, reaches services by every name, and leaves nothing', async () => {
       const large = Buffer.alloc(9 * 2 ** 20 + 1, 'abc');
       const made = Project.with({
-        limits: { commandSeconds: 8 },
+        // Long output is slow under gVisor.
+        limits: { commandSeconds: on === onGvisor ? 60 : 8 },
         services: { my_app: webService('hello', { ports: ['3000:80'], container_name: 'shop' }) },
         files: { 'tests/large': large, 'tests/süb dir/run': 'echo ran', 'tests/empty': '' },
       });
