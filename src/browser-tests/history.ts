@@ -82,7 +82,9 @@ export class TestHistory {
     const uses = script
       ? Object.fromEntries([...prerequisitesOf(task)].filter(([name]) => verdicts.some(({ test }) => test === name)))
       : undefined;
-    const app = sha256(canonical([environment.images, environment.compose, environment.copies]));
+    // With `content`, every app would seem to have changed since the entries that lack it.
+    const images = Object.entries(environment.images).map(([service, { name, id }]) => [service, { name, id }]);
+    const app = sha256(canonical([Object.fromEntries(images), environment.compose, environment.copies]));
     this.#append({ test: origin.file, run, outcome, verdictBy, version: versionOf(task), script, uses, app });
   }
 

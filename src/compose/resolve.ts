@@ -71,7 +71,7 @@ function parseConfig(finished: Finished, files: string[]): ComposeConfig {
   const config = ComposeConfig.safeParse(tryParse(finished.stdout));
   if (config.success) return config.data;
   const where = formatPath(config.error.issues[0]?.path ?? []) || 'the output';
-  throw new InputError(`belljar cannot read ${where} of "docker compose config". Use Compose 2.24 or later.`);
+  throw new InputError(`belljar cannot read ${where} of "docker compose config". Use Compose 2.38 or later.`);
 }
 
 /** Has Compose interpolate the variables behind secrets and configs, so that its rules for env files apply. */

@@ -99,7 +99,11 @@ export function diffSettings(a: Run, b: Run): SettingsDiff {
   const plain = (value: string | null, secret: string): string | null =>
     value?.replace(MASK, `$1${secret}`).replaceAll('$$', '$') ?? null;
   const result: SettingsDiff = { settings: [], notComparable: [] };
+  const sameImages = Object.entries(a.header.environment.images)
+    .filter(([service, { content }]) => content && content === b.header.environment.images[service]?.content)
+    .map(([service]) => `${service}.imageId`);
   for (const change of differences(settingsOf(a), settingsOf(b))) {
+    if (sameImages.includes(change.name)) continue;
     if (change.name.endsWith('.imageId') && (change.a === '' || change.b === '')) continue;
     const onlySecrets = plain(change.a, '') === plain(change.b, '');
     if (onlySecrets && !sameKey) result.notComparable.push(change.name);

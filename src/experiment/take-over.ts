@@ -18,9 +18,9 @@ import { underEarlierRules } from './earlier-rules.ts';
 /** Refuses a plan whose images or API features are not those of an earlier run of the same task and model. */
 function requireLike(earlier: Run, { environment }: Plan, experimentId: string): void {
   const before = earlier.header.environment;
-  for (const [service, { name, id }] of Object.entries(environment.images)) {
+  for (const [service, { name, id, content }] of Object.entries(environment.images)) {
     const old = before.images[service]?.id;
-    if (old && id && old !== id)
+    if (old && id && old !== id && !(content && content === before.images[service]?.content))
       throw new InputError(
         `The image ${name} of the service "${service}" has changed since ${experimentId} began, so its runs would not be comparable. Bring it back with "docker tag ${old} ${name}" and resume with --offline, so that nothing is built. Or start a new experiment.`,
       );

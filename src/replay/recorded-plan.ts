@@ -13,6 +13,7 @@ import { DEFAULT_PROTOCOL } from '../protocols/index.ts';
 import type { Plan } from '../run/plan.ts';
 import { PlanFiles, singleFile } from '../run/plan-files.ts';
 import type { Session } from '../run/session.ts';
+import { platformFor } from '../runtime/images.ts';
 import { fitOf } from '../runtime/runtimes.ts';
 import { ApiKeys, apiKeysAmong, apiKeysIn, isApiKeyName, PLACEHOLDER_KEY } from '../secrets/api-keys.ts';
 import { fingerprint, fingerprintKeyId } from '../secrets/fingerprint.ts';
@@ -41,16 +42,16 @@ function reseal(
   return sealed;
 }
 
-/** The very image that was recorded or, failing that, the one that now has its name. */
 async function findImages(
   recorded: Environment['images'],
+  { services }: ComposeConfig,
   { runtime }: Session,
 ): Promise<{ images: Environment['images']; missing: string[] }> {
   const images: Environment['images'] = {};
   const missing: string[] = [];
-  for (const [service, { name, id }] of Object.entries(recorded)) {
-    const found = (await runtime.findImage(id)) ?? (await runtime.findImage(name));
-    if (found !== undefined) images[service] = { name, id: found };
+  for (const [service, { name, id, content }] of Object.entries(recorded)) {
+    const found = await runtime.findImage({ name, id, content }, platformFor(services[service]));
+    if (found) images[service] = found;
     else
       missing.push(
         `the image ${name} (${id.slice(7, 19)}) of "${service}": pull it, or bring it with "docker load", a bundle or "belljar push"`,
@@ -109,7 +110,7 @@ export async function planFromRecording(run: Run, session: Session, secretsFile?
   const { compose, unsealed } = reseal(unmasked.config, run.header, session);
   const { serviceTools } = run.header.task;
   requireSealed(await fitOf({ ...environment, compose, unsealed, serviceTools }, undefined, session.where, store));
-  const { images, missing } = await findImages(environment.images, session);
+  const { images, missing } = await findImages(environment.images, compose, session);
   const secrets = [...new Set(unmasked.missing)].map(
     (name) => `the secret ${name}: set that variable, or put it in the file for --secrets`,
   );

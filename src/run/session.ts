@@ -1,6 +1,6 @@
 import type { KeyObject } from 'node:crypto';
 import type { Person } from '../agent/oversight.ts';
-import { explained, InputError } from '../lib/errors.ts';
+import { explained, InputError, SystemError } from '../lib/errors.ts';
 import { plural } from '../lib/text.ts';
 import type { Progress } from '../report/progress.ts';
 import { SILENT } from '../report/progress.ts';
@@ -59,10 +59,11 @@ export function sessionOptions(flags: SessionFlags): SessionOptions {
 }
 
 /** Connects to the runtime, and removes what killed runs left there. */
-export async function openSession(options: SessionOptions): Promise<Session> {
+export async function openSession(options: SessionOptions, { startsSandboxes = true } = {}): Promise<Session> {
   const { store, where, progress, signingKeyFile } = options;
   const signingKey = signingKeyFile === undefined ? undefined : readSigningKey(signingKeyFile, 'private');
   const runtime = await openRuntime(where, store);
+  if (startsSandboxes && runtime.refusal) throw new SystemError(runtime.refusal);
   try {
     removeDeadScratch(store);
     const dead = await runtime.collect();

@@ -3,7 +3,7 @@ import { InputError } from '../lib/errors.ts';
 import type { Store } from '../store/store.ts';
 import { connect } from './docker/engine.ts';
 import { chooseHelperImage } from './docker/helper-image.ts';
-import { prepareHelperImage, prepareImages } from './docker/images.ts';
+import { prepareHelperImage, prepareImages } from './docker/prepare-images.ts';
 import { onlyOnEngine, pushImage } from './docker/push.ts';
 import { isOwnImage, wantedImages } from './images.ts';
 import { readPushed, writePushed } from './kubernetes/pushed.ts';
@@ -25,16 +25,19 @@ export async function pushImages(
   const done = new Map<string, string>();
   const push = async (name: string, id: string): Promise<string> => {
     if (!done.has(name)) options.say(`pushing ${name}`);
-    done.set(name, done.get(name) ?? (await pushImage(engine, id, repository, options.signal)));
+    done.set(name, done.get(name) ?? (await pushImage(engine, id, repository, options)));
     return done.get(name) ?? '';
   };
   for (const { compose, folder } of projects) {
     const wanted = wantedImages(compose, folder);
-    const local = await onlyOnEngine(wanted.map(({ name }) => name));
+    const local = await onlyOnEngine(
+      wanted.flatMap(({ name }) => (isOwnImage(name) ? [] : [name])),
+      options.signal,
+    );
     const own = wanted.filter(({ name }) => isOwnImage(name) || local.includes(name)).map(({ service }) => service);
     const services = Object.fromEntries(Object.entries(compose.services).filter(([service]) => own.includes(service)));
     for (const { name, id } of Object.values(
-      await prepareImages(engine, { ...compose, services }, { ...options, folder }),
+      await prepareImages(engine, { ...compose, services }, { ...options, folder, isPlatformForced: true }),
     ))
       pushed.images[name] = { id, reference: await push(name, id), time: new Date().toISOString() };
   }

@@ -3,10 +3,10 @@
 import { InputError } from '../lib/errors.ts';
 import type { Store } from '../store/store.ts';
 import type { RuntimeChoice } from './choice.ts';
-import { isOwnImage, wantedImages } from './images.ts';
+import { type ImageStore, isOwnImage, wantedImages } from './images.ts';
 import { fitInPod } from './kubernetes/fit.ts';
 import { readPushed } from './kubernetes/pushed.ts';
-import type { Fit, Fitted, ImageStore, Runtime } from './sandbox.ts';
+import type { Fit, Fitted, Runtime } from './sandbox.ts';
 
 export async function openRuntime(choice: RuntimeChoice, store: Store): Promise<Runtime> {
   if (choice.runtime === 'kubernetes')
@@ -15,7 +15,7 @@ export async function openRuntime(choice: RuntimeChoice, store: Store): Promise<
     throw new InputError(
       '--context, --namespace and --policy-only need --runtime kubernetes. For a Docker context, set DOCKER_CONTEXT.',
     );
-  return (await import('./docker/runtime.ts')).dockerRuntime();
+  return (await import('./docker/runtime.ts')).dockerRuntime(choice);
 }
 
 /** What the chosen runtime cannot express of a sealed project. It asks no cluster. With no `folder`, images are left aside. */

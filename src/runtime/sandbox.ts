@@ -1,6 +1,5 @@
 import type { ComposeConfig } from '../compose/config.ts';
 import type { Sealed } from '../compose/sealing.ts';
-import type { Entry } from '../lib/tar.ts';
 import type { Blobs } from '../transcript/blobs.ts';
 import type { Body, Copy, Environment, FileState, Port } from '../transcript/events.ts';
 import type { Tree, TreeFile } from '../transcript/tree.ts';
@@ -75,7 +74,7 @@ export interface ImageOptions {
   folder: string;
   /** Fail rather than pull or build. */
   offline?: boolean;
-  /** Every image must be for this one, such as `linux/amd64`. */
+  /** The images are for a machine of this one, such as `linux/amd64`. A service's own `platform` still holds. */
   platform?: string;
   signal: AbortSignal;
   say(message: string): void;
@@ -88,26 +87,15 @@ export type Fit = Pick<Sealed, 'changes' | 'refusals'>;
 export interface Runtime {
   name: string;
   platform: string;
+  /** Why it can start no sandbox at all. It may still build images, and clean up. */
+  refusal?: string;
   /** Pulls and builds what the configuration needs. This comes before a run, and may use the network. */
   prepareImages(compose: ComposeConfig, options: ImageOptions): Promise<Environment['images']>;
   /** What `prepareImages` would have to pull or build, in words. */
   missingImages(compose: ComposeConfig, folder: string): Promise<string[]>;
-  /** The id of an image that is at hand. Empty where it will only be known once it has been pulled. */
-  findImage(reference: string): Promise<string | undefined>;
+  /** The very image that was recorded or, failing that, the one that now has its name. The id is empty where only a pull will tell it. */
+  findImage(recorded: Environment['images'][string], platform?: string): Promise<typeof recorded | undefined>;
   sandbox(spec: SandboxSpec): Sandbox;
   /** Removes what dead runs left behind, and returns their ids. */
   collect(): Promise<string[]>;
-}
-
-/** This machine's images, as a bundle takes and brings them. */
-export interface ImageStore {
-  platform: string;
-  /** The name of the helper's image. */
-  helper: string;
-  find(reference: string): Promise<string | undefined>;
-  save(ids: string[]): AsyncIterable<Entry>;
-  /** They arrive with no names. */
-  load(entries: AsyncIterable<Entry>): Promise<void>;
-  /** Returns false when the name is another image's, and then leaves it so. */
-  name(id: string, name: string | undefined): Promise<boolean>;
 }

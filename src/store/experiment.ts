@@ -9,7 +9,7 @@ import { Digest, Outcome, Signature } from '../transcript/events.ts';
 import type { Run } from '../transcript/run.ts';
 import { signs, signText } from '../transcript/signature.ts';
 
-export const RUNTIMES = ['docker', 'kubernetes'] as const;
+export const RUNTIMES = ['docker', 'gvisor', 'kubernetes'] as const;
 
 /** What an experiment is made from. Paths are relative to the folder above the store. */
 const Design = z.object({

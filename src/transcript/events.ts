@@ -55,7 +55,14 @@ export const Environment = z.object({
   agent: z.string().describe("The agent's service."),
   images: z.record(
     z.string(),
-    z.object({ name: z.string(), id: z.string().describe('Empty when a cluster pulled it by name.') }),
+    z.object({
+      name: z.string(),
+      id: z.string().describe('Empty when a cluster pulled it by name.'),
+      content: z
+        .string()
+        .optional()
+        .describe('A digest of its layers and settings. Unlike the id, it is the same on every engine.'),
+    }),
   ),
   compose: z.record(z.string(), z.unknown()).describe('The sealed Compose model, its secrets masked.'),
   ports: z.array(Port),

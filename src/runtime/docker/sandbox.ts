@@ -93,7 +93,7 @@ export class DockerSandbox implements Sandbox {
     let image = agent.info.Image;
     return {
       description: {
-        runtime: `docker ${this.#engine.version}`,
+        runtime: `docker ${this.#engine.version}${this.#engine.gvisor ? ' with gVisor' : ''}`,
         isolation: describe(created),
         names: [...addresses, ...hostnames].filter(Boolean),
       },
@@ -234,6 +234,7 @@ export class DockerSandbox implements Sandbox {
           LogConfig: { Type: 'none', Config: {} },
           Memory: 2 ** 30,
           PidsLimit: 256,
+          Runtime: this.#engine.gvisor,
         },
       }),
     );

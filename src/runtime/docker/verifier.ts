@@ -3,6 +3,7 @@ import { IDLE } from '../../compose/agent.ts';
 import { type Entry, packed, unpacked } from '../../lib/tar.ts';
 import type { Container } from '../container.ts';
 import { originals, type User } from '../entries.ts';
+import { platformFor } from '../images.ts';
 import type { SandboxSpec } from '../sandbox.ts';
 import { upload } from './archive.ts';
 import { type Engine, promptly } from './engine.ts';
@@ -51,6 +52,7 @@ export async function startVerifier(
   const container = await promptly(
     docker.createContainer({
       Image,
+      platform: platformFor(spec.compose.services[spec.agent]),
       Labels,
       Entrypoint: IDLE,
       Env: Config.Env,

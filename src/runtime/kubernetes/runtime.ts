@@ -34,8 +34,10 @@ export async function kubernetesRuntime(choice: RuntimeChoice, store: Store): Pr
       wantedImages(compose, folder).flatMap(({ name }) =>
         isOwnImage(name) && !pinOf(name) ? [`the image ${name} ("belljar push")`] : [],
       ),
-    findImage: async (reference) =>
-      pinOf(reference)?.id ?? (/^(sha256:|$)/.test(reference) || isOwnImage(reference) ? undefined : ''),
+    async findImage({ name, id }) {
+      const found = (pinOf(id) ?? pinOf(name))?.id ?? (isOwnImage(name) ? undefined : '');
+      return found === undefined ? undefined : { name, id: found };
+    },
     sandbox(spec) {
       const images = Object.fromEntries(
         Object.entries(spec.images).map(([service, { name, id }]) => [service, pinOf(id)?.reference ?? name]),

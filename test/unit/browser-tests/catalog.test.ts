@@ -27,7 +27,7 @@ function catalog() {
         id,
         task: ready(),
         origin: { file: 'a.md' },
-        environment: { images: /[PF]/.test(letter) ? id : '' },
+        environment: { images: { app: { name: 'app', id: /[PF]/.test(letter) ? id : '' } } },
       };
       const artifacts = [{ kind: 'test', blob: blobsBeside(store.transcript(id)).put('the script') }];
       new TestHistory(store).add({
