@@ -2,20 +2,9 @@
 
 import { describe, expect, test } from 'bun:test';
 import { existsSync } from 'node:fs';
-import { BUSYBOX, DEBIAN, healthcheck, must, Project, webService } from '../../support/belljar.ts';
+import { BUSYBOX, DEBIAN, Project, webService } from '../../support/belljar.ts';
 import { hasCluster, onCluster } from '../../support/cluster.ts';
-
-const engineVersion = Number.parseInt(await must(['docker', 'version', '--format', '{{.Server.Version}}']), 10);
-const part = (source, subpath, target) => ({ type: 'volume', source, target, volume: { subpath } });
-const completed = { condition: 'service_completed_successfully' };
-
-/** Serves what `script` printed as it started, and does not start if that failed. */
-const serving = (script, port, more) => ({
-  image: BUSYBOX,
-  command: ['sh', '-ec', `mkdir -p /tmp/www; (${script}) > /tmp/www/index.html; exec httpd -f -p ${port} -h /tmp/www`],
-  healthcheck: healthcheck(`wget -qO- 127.0.0.1:${port}`),
-  ...more,
-});
+import { completed, part, serving } from '../../support/services.ts';
 
 async function expectSameReplay(project, run) {
   expect(await project.json(['replay', run.id, '--recorded'])).toMatchObject({ status: 0, same: true });
@@ -131,28 +120,4 @@ test.concurrent("an image mount is a read-only copy of the image's files, for a 
     reason: expect.stringContaining('has no folder /bin/busybox'),
   });
   expect(await project.leftovers()).toEqual([]);
-});
-
-describe('subpaths of a volume that another service mounts whole', () => {
-  const services = {
-    job: { image: BUSYBOX, command: 'sh -c "mkdir /v/made && echo made > /v/made/f"', volumes: ['data:/v'] },
-    app: serving('cat /made/f /conf; echo written > /new/f', 8000, {
-      user: '1234',
-      tmpfs: ['/tmp'],
-      volumes: [part('data', 'made', '/made'), part('more', 'new/deep', '/new'), './conf:/conf'],
-      depends_on: { job: completed },
-    }),
-    agent: { volumes: ['more:/w', part('more', 'new', '/new')] },
-  };
-  const files = { 'compose.yml': { services, volumes: { data: {}, more: {} } }, conf: 'conf\n' };
-  const run = () =>
-    Project.with({ files, verify: 'grep written /new/deep/f' }).run(['wget -qO- app:8000; cat /w/new/deep/f']);
-
-  test.skipIf(engineVersion < 26)('are mounted by a recent engine', async () => {
-    expect(await run()).toMatchObject({ outcome: 'passed', outputs: ['made\nconf\nwritten\n'] });
-  });
-
-  test.skipIf(engineVersion >= 26)('stop the run on an engine that would mount the whole', async () => {
-    expect(await run()).toMatchObject({ outcome: 'error', reason: expect.stringContaining('Upgrade to 26 or later') });
-  });
 });

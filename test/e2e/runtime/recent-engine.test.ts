@@ -29,6 +29,6 @@ describe.skipIf(!RECENT_SYSTEM)('on a recent engine', () => {
   });
 
   // The query makes it a module of its own, where one process runs that file too.
-  for (const file of ['run/main-job', 'runtime/seal', 'bundle/bundle'])
+  for (const file of ['run/main-job', 'runtime/seal', 'bundle/bundle', 'compose/subpaths', 'run/setup'])
     describe(file, () => void require(`../${file}.test.ts?recent`));
 });
