@@ -6,19 +6,21 @@ import { EXIT, print } from '../terminal.ts';
 export const init = command(
   'init',
   'Write a task for this project',
-  (cli) => cli,
+  (cli) =>
+    cli.option('language', { choices: ['node', 'python'] as const, describe: 'Which, in a folder that has both' }),
   async (flags) => {
-    const { initProject, SCRIPT_FILE, TASK_FILE } = await import('../../task/init.ts');
-    const { kind, files } = initProject(process.cwd());
+    const { initProject, SCRIPT_FILE, TASK_FILE } = await import('../../task/init/init.ts');
+    const { kind, files, notes } = await initProject(process.cwd(), flags.language);
     print(
       flags,
-      () => ({ kind, files }),
+      () => ({ kind, files, notes }),
       () =>
         [
           `Wrote ${oneLine(files.join(', '))}${kind === 'plain' ? '' : ` for this ${kind} project`}. Put your goal in ${TASK_FILE}, then:`,
           `  belljar check ${TASK_FILE}`,
           `  belljar run ${TASK_FILE} --script ${SCRIPT_FILE}    # free: a scripted model`,
           `  ANTHROPIC_API_KEY=... belljar run ${TASK_FILE}`,
+          ...notes.map((note) => `note: ${oneLine(note, 1000)}`),
         ].join('\n'),
     );
     return EXIT.yes;
