@@ -4,7 +4,7 @@ const SETTINGS_FILE = /^(\.npmrc|\.yarnrc|\.yarnrc\.yml|\.?bunfig\.toml)$/;
 
 /** On a line that is commented out too. */
 const ASSIGNED =
-  /(?<=(?:_authToken|_auth|_password|npmAuthToken|npmAuthIdent|\btoken|\bpassword|\bkey)["']?(?:[ \t]*[=:][ \t]*|(?<=")[ \t]+))(?:"[^"\r\n]*"|'[^'\r\n]*'|(?:\$\{[^}\r\n]*\}|[^\s"'](?<![,}](?=\s|$)))+)/gi;
+  /(?<=(?<!\$\{\w*)(?:_authToken|_auth|_password|npmAuthToken|npmAuthIdent|\btoken|\bpassword|\bkey)["']?(?:[ \t]*[=:][ \t]*|(?<=")[ \t]+))(?:"[^"\r\n]*"|'[^'\r\n]*'|(?:\$\{[^}\r\n]*\}|[^\s"'](?<![,}](?=\s|$)))+)/gi;
 const IN_URL = /(?<=:\/\/)[^\s/@"']+(?=@)/g;
 /** Nothing, or only variables with no default. */
 const NO_SECRET = /^["']?(\$\{\w+(\?|:?-)?\}|\$\w+|:)*["']?$/;

@@ -18,7 +18,7 @@ export const init = command(
         [
           `Wrote ${oneLine(files.join(', '))}${kind === 'plain' ? '' : ` for this ${kind} project`}. Put your goal in ${TASK_FILE}, then:`,
           `  belljar check ${TASK_FILE}`,
-          `  belljar run ${TASK_FILE} --script ${SCRIPT_FILE}    # free: a scripted model`,
+          `  belljar run ${TASK_FILE} --script ${SCRIPT_FILE} --limits.attempts 1    # free: a scripted model`,
           `  ANTHROPIC_API_KEY=... belljar run ${TASK_FILE}`,
           ...notes.map((note) => `note: ${oneLine(note, 1000)}`),
         ].join('\n'),

@@ -49,7 +49,9 @@ function memberNote({ root }: ProjectFiles): string[] {
   const hasLock = (folder: string): boolean => LOCKS.some((name) => existsSync(join(folder, name)));
   const above = repositoryRoot(root) && upward(root).find(hasLock);
   return above && above !== root
-    ? [`The lock file is in ${portable(root, above)}. If this package is one of that folder's workspaces, run init there.`]
+    ? [
+        `The lock file is in ${portable(root, above)}. If this package is one of that folder's workspaces, run init there.`,
+      ]
     : [];
 }
 

@@ -48,14 +48,18 @@ function otherFile(files: ProjectFiles): Pick<ServiceAdvice, 'compose' | 'notes'
   const forTests = found.filter((name) => /[.-](test|ci)/.test(name));
   const [compose, ...others] = forTests.length > 0 ? forTests : found;
   if (others.length === 0) return { compose, notes: [] };
-  return { notes: [`The task starts no services. If the tests need some, set "compose" to one of ${found.join(', ')}.`] };
+  return {
+    notes: [`The task starts no services. If the tests need some, set "compose" to one of ${found.join(', ')}.`],
+  };
 }
 
 function envFileNotes(root: string, given: string[]): string[] {
   return [...new Set(survey(given).envFiles)].flatMap((file) => {
     const template = ['example', 'sample', 'template', 'dist'].map((end) => `${file}.${end}`).find(existsSync);
     return template && !existsSync(file)
-      ? [`Compose reads ${basename(file)}, which does not exist. Make it first: cp ${portable(root, template)} ${portable(root, file)}`]
+      ? [
+          `Compose reads ${basename(file)}, which does not exist. Make it first: cp ${portable(root, template)} ${portable(root, file)}`,
+        ]
       : [];
   });
 }
@@ -73,12 +77,16 @@ function adviceFor(root: string, { project, sealed }: SealedProject): ServiceAdv
   return {
     services: refused.size > 0 && kept.length > 0 ? kept.map(([name]) => name) : undefined,
     app,
-    isMounted: kept.some(([, { volumes = [] }]) => volumes.some(({ type, source }) => type === 'bind' && isHere(source))),
+    isMounted: kept.some(([, { volumes = [] }]) =>
+      volumes.some(({ type, source }) => type === 'bind' && isHere(source)),
+    ),
     waits: kept.flatMap(([name, service]) => waitFor(name, service)),
     notes:
       refused.size === 0
         ? []
-        : [`${kept.length > 0 ? 'The task leaves out what' : 'No run can start, as this'} cannot be sealed: ${names}. "belljar check" on the Compose file says why.`],
+        : [
+            `${kept.length > 0 ? 'The task leaves out what' : 'No run can start, as this'} cannot be sealed: ${names}. "belljar check" on the Compose file says why.`,
+          ],
   };
 }
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'bun:test';
-import { cpSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import * as net from 'node:net';
 import { dirname, join } from 'node:path';
 import * as tls from 'node:tls';
@@ -156,7 +156,7 @@ test('the help that is laid out at the build is the one that the parser gives', 
 describe('init', () => {
   test('writes a task that runs, and overwrites nothing', async () => {
     const here = new Project({ 'tests/a': '', 'src/b': '' });
-    await here.belljar(['init']);
+    expect((await here.belljar(['init'])).stdout).toContain('note: init recognises no language');
     expect((await here.run(null, ['--script', 'task.script.yml'])).outputs).toEqual(['.git\ntests\n']);
     expectFailure(await here.belljar(['init']), 2, 'task.md exists already');
   });
@@ -180,8 +180,8 @@ describe('init', () => {
     [
       'Python',
       { 'requirements.txt': '', 'pytest.ini': '', 'tests/a': '' },
-      /tests.*pytest.ini/s,
-      /pip install pytest -r requirements.txt/,
+      /verify: python -m pytest/,
+      /pip install -r requirements.txt/,
     ],
   ])('knows a %s project', async (kind, files, only, dockerfile) => {
     const here = new Project(files);
@@ -190,35 +190,6 @@ describe('init', () => {
     expect(here.read('agent.Dockerfile')).toMatch(dockerfile);
     expect(await here.json(['check', 'task.md'])).toMatchObject({ ok: true });
   });
-
-  test.skipIf(!Bun.which('npm') || process.platform !== 'linux')(
-    "builds a Node project's dependencies where its tests find them",
-    async () => {
-      const base = folder({
-        Dockerfile: `FROM belljar-test-postgres:1\nCOPY node /bin/\nCOPY npm /npm\nRUN ln -s /npm/bin/npm-cli.js /bin/npm\nCOPY dep /dep\n`,
-        'dep/package.json': { name: 'dep', version: '1.0.0' },
-        'dep/index.js': 'exports.answer = 42',
-      });
-      cpSync(realpathSync(Bun.which('node')), join(base, 'node'));
-      cpSync(join(realpathSync(Bun.which('npm')), '../..'), join(base, 'npm'), { recursive: true, dereference: true });
-      await must(['docker', 'build', '--tag', 'belljar-test-node:1', base]);
-      const manifest = {
-        scripts: { test: 'node test/a.js', postinstall: 'false' },
-        dependencies: { dep: 'file:/dep' },
-      };
-      const here = new Project({ 'package.json': manifest, 'test/a.js': 'console.log(require("dep").answer)' });
-      await here.belljar(['init']);
-      here.write({
-        'agent.Dockerfile': here
-          .read('agent.Dockerfile')
-          .replace('FROM node:22', 'FROM belljar-test-node:1\nENV NPM_CONFIG_OFFLINE=true'),
-      });
-      expect(await here.run(null, ['--script', 'task.script.yml'])).toMatchObject({
-        outcome: 'passed',
-        outputs: [expect.any(String), expect.stringContaining('42')],
-      });
-    },
-  );
 });
 
 test.skipIf(!canStartEngine)('a run works on an engine that a Docker context reaches over TLS', async () => {

@@ -55,7 +55,9 @@ function settingsOf({ root }: ProjectFiles): { name: string; text: string }[] {
 function noTokenNote(npmrc = ''): string[] {
   return /^\s*(@\S+:)?registry\s*=(?!.*registry\.(npmjs\.org|yarnpkg\.com))/m.test(npmrc) &&
     !/^[^#;]*_(auth|password)/m.test(npmrc)
-    ? ['.npmrc names a registry, and no token. The build cannot read ~/.npmrc: see "Private registries" in docs/your-project.md.']
+    ? [
+        '.npmrc names a registry, and no token. The build cannot read ~/.npmrc: see "Private registries" in docs/your-project.md.',
+      ]
     : [];
 }
 
@@ -119,16 +121,27 @@ export function nodeImage(
     ...LINK_SCRIPT,
     'ENV PATH=/deps/node_modules/.bin:$PATH',
     // Yarn stops at a variable that its settings name and that is not set.
-    ...(manager.name === 'yarn' && variables.length > 0 ? [`ENV ${variables.map((name) => `${name}=""`).join(' ')}`] : []),
+    ...(manager.name === 'yarn' && variables.length > 0
+      ? [`ENV ${variables.map((name) => `${name}=""`).join(' ')}`]
+      : []),
   ];
-  const isInjected = /"injected":true|"injectWorkspacePackages":true/.test(JSON.stringify([packages, pnpmSettings(files)]));
+  const isInjected = /"injected":true|"injectWorkspacePackages":true/.test(
+    JSON.stringify([packages, pnpmSettings(files)]),
+  );
   const notes = [
-    ...secret.map(({ name }) => `${name} goes to the build as a secret. Neither the image nor the agent gets a token in it.`),
+    ...secret.map(
+      ({ name }) =>
+        `${name} goes to the build as a secret, which takes BuildKit. Neither the image nor the agent gets a token in it.`,
+    ),
     ...variablesNote(variables),
     ...noTokenNote(settings.find(({ name }) => name === '.npmrc')?.text),
-    ...local.map(({ path }) => path).filter(isOutside).map(outsideNote),
+    ...local
+      .map(({ path }) => path)
+      .filter(isOutside)
+      .map(outsideNote),
     ...[...packed, ...(isInjected ? ['an "injected" workspace'] : [])].map(
-      (what) => `${manager.name} installs ${what} as a copy, so tests that import it by name will not see the agent's edits to it.`,
+      (what) =>
+        `${manager.name} installs ${what} as a copy, so tests that import it by name will not see the agent's edits to it.`,
     ),
   ];
   return { dockerfile, copied: [...copied, ...packed], notes };

@@ -74,7 +74,11 @@ function yarn(files: ProjectFiles, version?: string): Manager {
     files: [...lock, ...own],
     install: `yarn install${lock.length > 0 ? ' --immutable' : ''}`,
     // Plug'n'Play would tie each package to the folder in which it was installed.
-    variables: ['YARN_NODE_LINKER=node-modules', 'YARN_ENABLE_TELEMETRY=0', 'YARN_INSTALL_STATE_PATH=/deps/yarn-state.gz'],
+    variables: [
+      'YARN_NODE_LINKER=node-modules',
+      'YARN_ENABLE_TELEMETRY=0',
+      'YARN_INSTALL_STATE_PATH=/deps/yarn-state.gz',
+    ],
     inEach: (script) => `yarn workspaces foreach --all --topological run ${script}`,
   };
 }

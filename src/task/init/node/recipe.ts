@@ -9,7 +9,8 @@ import { dependenciesOf, type NodePackage, nodePackages } from './packages.ts';
 const CONFIGURATION = /^(package\.json|tsconfig.*\.json|(playwright|babel)\.config\..+)$/;
 const TEST_FILE = /(^|\/)test\/.*\.[cm]?js$|[._-]test\.[cm]?js$/;
 /** Install scripts that tests can do without, or that the image runs. */
-const NEEDLESS = /^(\s*((npx|pnpm|yarn) )?(husky|simple-git-hooks|lefthook|only-allow|patch-package)\b[^&;]*(&&|;|$))+$/;
+const NEEDLESS =
+  /^(\s*((npx|pnpm|yarn) )?(husky|simple-git-hooks|lefthook|only-allow|patch-package)\b[^&;]*(&&|;|$))+$/;
 
 function scriptOf({ manifest }: NodePackage, name: string): string | undefined {
   const script = textAt(manifest, 'scripts', name);
@@ -18,7 +19,8 @@ function scriptOf({ manifest }: NodePackage, name: string): string | undefined {
 
 function running(script: string, root: NodePackage, members: NodePackage[], manager: Manager): string[] {
   // "bun test" is Bun's own runner, and not the script.
-  if (scriptOf(root, script)) return [`${manager.name}${script === 'test' && manager.name !== 'bun' ? '' : ' run'} ${script}`];
+  if (scriptOf(root, script))
+    return [`${manager.name}${script === 'test' && manager.name !== 'bun' ? '' : ' run'} ${script}`];
   return members.some((own) => scriptOf(own, script)) ? [manager.inEach(script)] : [];
 }
 
@@ -57,7 +59,9 @@ export function nodeRecipe(files: ProjectFiles): Recipe {
   const isPlaywright = config !== undefined || '@playwright/test' in dependenciesOf(root);
 
   const bare = files.paths.some((path) => TEST_FILE.test(path)) ? ['node --test'] : [];
-  const [test] = isPlaywright ? ['playwright test --reporter=line'] : [...running('test', root, members, manager), ...bare];
+  const [test] = isPlaywright
+    ? ['playwright test --reporter=line']
+    : [...running('test', root, members, manager), ...bare];
   const build = needsBuild(files, members, all) ? running('build', root, members, manager) : [];
   const skipped = all.flatMap((own) =>
     ['install', 'postinstall', 'prepare']

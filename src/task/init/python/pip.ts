@@ -5,7 +5,16 @@ import { variablesIn, words } from '../dockerfile.ts';
 import { at } from '../fields.ts';
 import { type ProjectFiles, pathFrom } from '../project-files.ts';
 import type { Installer } from './installer.ts';
-import { ARCHIVE, FOR_TESTS, forTests, hasSetupScript, isDynamic, MANIFESTS, openPackage, type PythonPackage } from './packages.ts';
+import {
+  ARCHIVE,
+  FOR_TESTS,
+  forTests,
+  hasSetupScript,
+  isDynamic,
+  MANIFESTS,
+  openPackage,
+  type PythonPackage,
+} from './packages.ts';
 
 /** Of the lines that uv gives, those that name an index, a release or an address. The others are the project's own. */
 const NOT_LOCAL = String.raw`^--|^[A-Za-z0-9_.-]+(==| @ (git|http))|\.(whl|zip|tar\.gz)$`;
@@ -24,7 +33,10 @@ export function requirementsFiles(files: ProjectFiles): string[] {
 function survey(files: ProjectFiles, start: string[]): { read: string[]; paths: string[] } {
   const [read, paths] = [new Set(start), new Set<string>()];
   for (const file of read) {
-    for (const line of files.read(file).replace(/\\\r?\n/g, '').split('\n')) {
+    for (const line of files
+      .read(file)
+      .replace(/\\\r?\n/g, '')
+      .split('\n')) {
       const text = line.replace(/(^|\s)#.*/, '').trim();
       const included = text.match(/^(?:-[rc]|--requirement|--constraint)[\s=]*["']?([^"']+)/)?.[1];
       if (included) {
@@ -70,7 +82,8 @@ export function pipInstaller(files: ProjectFiles, root: PythonPackage): Installe
     secrets: variablesIn(read.map(files.read).join('\n')),
   };
   if (editable.length === 0 && !declares && groups.length === 0) {
-    const install = requirements.length > 0 ? [words('pip', 'install', ...requirements.flatMap((file) => ['-r', file]))] : [];
+    const install =
+      requirements.length > 0 ? [words('pip', 'install', ...requirements.flatMap((file) => ['-r', file]))] : [];
     return { ...common, paths, tools: [], install, built: [] };
   }
 

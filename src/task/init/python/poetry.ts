@@ -2,7 +2,16 @@ import { words } from '../dockerfile.ts';
 import { at, tableAt } from '../fields.ts';
 import type { ProjectFiles } from '../project-files.ts';
 import type { Installer } from './installer.ts';
-import { ARCHIVE, forTests, isDynamic, nameOf, openPackage, type PythonPackage, pathsIn, reachedFrom } from './packages.ts';
+import {
+  ARCHIVE,
+  forTests,
+  isDynamic,
+  nameOf,
+  openPackage,
+  type PythonPackage,
+  pathsIn,
+  reachedFrom,
+} from './packages.ts';
 
 function pathDependencies({ folder, manifest }: PythonPackage): string[] {
   const settings = tableAt(manifest, 'tool', 'poetry');

@@ -37,7 +37,8 @@ function installerOf(files: ProjectFiles, root: PythonPackage): Installer {
 
 /** The versions of Python that a project allows, as npm writes a range. */
 function rangeOf({ manifest }: PythonPackage): string | undefined {
-  const own = textAt(manifest, 'project', 'requires-python') ?? textAt(manifest, 'tool', 'poetry', 'dependencies', 'python');
+  const own =
+    textAt(manifest, 'project', 'requires-python') ?? textAt(manifest, 'tool', 'poetry', 'dependencies', 'python');
   return own
     ?.replace(/!=\s*[\d.*]+/g, '')
     .replace(/~=\s*(?=\d+\.\d+\.)/g, '~')
@@ -81,7 +82,11 @@ export function pythonRecipe(files: ProjectFiles): Recipe {
     ...installer.variables,
     ...versions.map(([, name]) => `${name}=0.0.0`),
   ];
-  const image = imageFor('python', files, { named: [files.read('.python-version')], range: rangeOf(root), usual: USUAL });
+  const image = imageFor('python', files, {
+    named: [files.read('.python-version')],
+    range: rangeOf(root),
+    usual: USUAL,
+  });
   const base = [
     `ENV ${variables.join(' \\\n    ')}`,
     run(
@@ -121,16 +126,25 @@ export function pythonRecipe(files: ProjectFiles): Recipe {
     dockerfile,
     copied: [...copied, ...folders],
     setup: [
-      ...(editable.length > 0 ? [[link, ...editable.map(({ folder }) => `-e ${word(folder === '.' ? '.' : `./${folder}`)}`)].join(' ')] : []),
+      ...(editable.length > 0
+        ? [[link, ...editable.map(({ folder }) => `-e ${word(folder === '.' ? '.' : `./${folder}`)}`)].join(' ')]
+        : []),
       ...installer.setup,
     ],
     verify: [verifyOf(files, read)],
     notes: [
       ...variablesNote(installer.secrets),
-      ...unread.map((path) => (isOutside(path) ? outsideNote(path) : `A requirements file names ${path}, which is missing or which git ignores. The build will fail without it.`)),
+      ...unread.map((path) =>
+        isOutside(path)
+          ? outsideNote(path)
+          : `A requirements file names ${path}, which is missing or which git ignores. The build will fail without it.`,
+      ),
       ...read
         .filter((path) => !path.endsWith('.lock') && PASSWORD_IN_URL.test(files.read(path)))
-        .map((path) => `${path} has a password in an address, which the image and the agent will get. In a requirements file, write \${NAME} in its place.`),
+        .map(
+          (path) =>
+            `${path} has a password in an address, which the image and the agent will get. In a requirements file, write \${NAME} in its place.`,
+        ),
       ...(files.has('Pipfile') && read.length === 0
         ? ['init does not read a Pipfile. Add the lines that install it to the Dockerfile.']
         : []),

@@ -7,7 +7,10 @@ import { forTests, isDynamic, nameOf, openPackage, type PythonPackage, pathsIn, 
 export function uvInstaller(files: ProjectFiles, root: PythonPackage): Installer {
   const settings = tableAt(root.manifest, 'tool', 'uv');
   const excluded = textsAt(settings, 'workspace', 'exclude').map((glob) => `!${glob}`);
-  const members = ['.', ...files.members([...textsAt(settings, 'workspace', 'members'), ...excluded], 'pyproject.toml')];
+  const members = [
+    '.',
+    ...files.members([...textsAt(settings, 'workspace', 'members'), ...excluded], 'pyproject.toml'),
+  ];
   const paths = reachedFrom(files, members, ({ folder, manifest }) =>
     pathsIn(folder, at(manifest, 'tool', 'uv', 'sources')),
   );
