@@ -9,7 +9,8 @@ import { canStartEngine, emptyEngine } from './engine.ts';
 import { folder, ROOT } from './files.ts';
 
 const cached = (name) => join(ROOT, '.cache', name);
-const BUILDX = cached('buildx/bin/docker-buildx');
+/** From "scripts/test --recent-engine". conda-forge's gives no version, so Compose refuses it. */
+const BUILDX = `${process.env.BELLJAR_TEST_RECENT_ENGINE}/usr/libexec/docker/cli-plugins/docker-buildx`;
 const STAND_INS = { 'node:22': cached('node-22'), 'python:3.13': cached('python-3.13') };
 const CERTIFICATES = '/etc/ssl/certs/ca-certificates.crt';
 /** Where slirp4netns answers for this machine's resolver. */
