@@ -107,6 +107,13 @@ describe.skipIf(!canInstall)('an image from init', () => {
     await expectNoToken(project);
   });
 
+  test.concurrent.each([
+    ['Yarn 1', 'npx --yes yarn@1 install --ignore-scripts', 'yarn workspace @acme/app test'],
+    ['Bun', 'DO_NOT_TRACK=1 npx --yes bun@1 install --lockfile-only --ignore-scripts', "bun run --filter '*' test"],
+  ])('%s', async (_name, install, command) => {
+    await expectEditSeen(await initialised(monorepo('*'), { lock: lockWith(install) }), LIB, command);
+  });
+
   const withPrivatePackage = (npmrc) => ({
     'package.json': { scripts: { test: 'node check.js' }, dependencies: { '@acme/private': '1.0.0' } },
     '.npmrc': `@acme:registry=http://${REGISTRY}/\n${npmrc}`,
