@@ -15,7 +15,7 @@ export interface ServiceAdvice {
   /** The services to start, when some cannot be sealed. */
   services?: string[];
   /** The service that is built from this folder, and whose variables the tests may need. */
-  app?: string;
+  app?: { name: string; needs: string[] };
   /** Some service mounts this folder, and gets the workspace in its place. */
   isMounted: boolean;
   /** Commands that wait for databases with no health check. */
@@ -40,7 +40,10 @@ function waitFor(name: string, { image = '', healthcheck, command, ports = [], n
   const port = PORTS[image.replace(/^.*\/|[:@].*$/g, '')];
   const mayDiffer = ports.length > 0 ? !ports.some(({ target }) => target === port) : Boolean(command);
   if (!port || healthcheck || mayDiffer || network_mode || !/^[\w.-]+$/.test(name)) return [];
-  return [`timeout 100 bash -c 'until : </dev/tcp/${name}/${port}; do sleep 0.5; done 2>/dev/null'`];
+  // A service that the task no longer starts has no address, and is not waited for.
+  return [
+    `timeout 100 bash -c 'while getent hosts ${name} && ! : </dev/tcp/${name}/${port}; do sleep 0.5; done &>/dev/null'`,
+  ];
 }
 
 function otherFile(files: ProjectFiles): Pick<ServiceAdvice, 'compose' | 'notes'> {
@@ -72,11 +75,12 @@ function adviceFor(root: string, { project, sealed }: SealedProject): ServiceAdv
   const kept = all.filter(([name]) => !refused.has(name));
   const isHere = (path?: string): boolean => path !== undefined && realPath(resolve(project.folder, path)) === root;
   const apps = kept.filter(([, { build, environment }]) => isHere(build?.context) && environment);
-  const [app] = apps.find(([, { ports }]) => ports) ?? apps[0] ?? [];
+  const [app, { depends_on: needs = {} } = {}] = apps.find(([, { ports }]) => ports) ?? apps[0] ?? [];
   const names = [...refused].join(', ');
   return {
     services: refused.size > 0 && kept.length > 0 ? kept.map(([name]) => name) : undefined,
-    app,
+    // Compose leaves out a dependency that is not required, unless it is named.
+    app: app ? { name: app, needs: Object.keys(needs) } : undefined,
     isMounted: kept.some(([, { volumes = [] }]) =>
       volumes.some(({ type, source }) => type === 'bind' && isHere(source)),
     ),

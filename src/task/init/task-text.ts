@@ -24,8 +24,9 @@ export function taskText(recipe: Recipe, { compose, services, app, isMounted, wa
       : ['# The agent gets a copy of this folder, less what git ignores. Narrow it with:', '# only: [tests]']),
     ...(app && dockerfile && !only
       ? [
-          `# If the tests need the variables of ${app}, the agent can take its place. It then sees them, secrets included:`,
-          `# ${setting('service', app)}`,
+          `# If the tests need the variables of ${app.name}, the agent can take its place. It then sees them, secrets included:`,
+          `# ${setting('service', app.name)}`,
+          ...(services ? [] : [`# services: [${[app.name, ...app.needs].join(', ')}]`]),
         ]
       : []),
     ...(dockerfile ? [setting('dockerfile', DOCKERFILE)] : []),

@@ -132,6 +132,17 @@ describe('services', () => {
     expect(notes).toContain('proxy, panel');
   });
 
+  test("the app's place is offered with its dependencies, the optional ones too", async () => {
+    const web = {
+      build: '.',
+      environment: { A: 'b' },
+      depends_on: { db: { condition: 'service_started', required: false } },
+    };
+    const services = { web, db: { image: 'postgres' }, worker: { image: 'worker' } };
+    const { text } = await init({ 'requirements.txt': '', 'compose.yml': { services } });
+    expect(text).toContain('# service: web\n# services: [web, db]\n');
+  });
+
   test('a missing env file gets the command that makes it', async () => {
     const services = { web: { image: 'a', env_file: '.env' } };
     expect((await init({ 'compose.yml': { services }, '.env.example': '' })).notes).toContain('cp .env.example .env');
