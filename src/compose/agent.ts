@@ -3,6 +3,7 @@
 import { basename, dirname } from 'node:path';
 import { WORKSPACE } from '../../sandbox/helper/protocol.ts';
 import { mapStrings } from '../lib/json.ts';
+import { buildSecretsOf } from './build-secrets.ts';
 import { type ComposeConfig, escapeDollars, replicasOf, type Service } from './config.ts';
 import type { Sealing, SealOptions } from './sealing.ts';
 
@@ -46,7 +47,11 @@ export function agentService(config: ComposeConfig, { agent, image, dockerfile, 
   return {
     ...own,
     image: undefined,
-    build: { context: escapeDollars(dirname(dockerfile)), dockerfile: basename(dockerfile) },
+    build: {
+      context: escapeDollars(dirname(dockerfile)),
+      dockerfile: basename(dockerfile),
+      secrets: buildSecretsOf(config),
+    },
   };
 }
 

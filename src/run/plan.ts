@@ -1,3 +1,4 @@
+import { refuseTokenInImage } from '../compose/build-secrets.ts';
 import { checkWholeCopies, refuseApiKeyInBuilds } from '../compose/contexts.ts';
 import { maskSecrets } from '../compose/mask.ts';
 import { requireSealed } from '../compose/rejections.ts';
@@ -53,6 +54,7 @@ export async function planTask(
   requireSealed(sealed);
   requireSealed(await fitOf({ ...sealed, serviceTools: spec.serviceTools }, project.folder, session.where, store));
   refuseApiKeyInBuilds(project, sealed.compose);
+  refuseTokenInImage(settings.dockerfile);
   if (project.apiKeys.foundIn(JSON.stringify(spec)))
     throw new InputError(`${task.file} holds your API key, which the agent must not see. Take it out.`);
 

@@ -1,6 +1,7 @@
 import { statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { containerOptions, DEFAULT_AGENT_SERVICE } from '../compose/agent.ts';
+import { withBuildSecrets } from '../compose/build-secrets.ts';
 import { type Project, resolveProject } from '../compose/resolve.ts';
 import { seal } from '../compose/seal.ts';
 import type { Sealed } from '../compose/sealing.ts';
@@ -34,7 +35,7 @@ export async function sealProject(
   }
   const env = resolveEnv(settings);
   const project = await resolveProject(settings, folder, agent, new ApiKeys().with(apiKeysIn(env)));
-  const sealed = seal(project.config, {
+  const sealed = seal(withBuildSecrets(project.config, dockerfile), {
     host: project,
     workspace,
     partialWorkspace: only !== undefined,

@@ -7,6 +7,7 @@ import { BelljarError, codeOf, InputError } from '../lib/errors.ts';
 import { sha256 } from '../lib/hash.ts';
 import { realPath } from '../lib/paths.ts';
 import { type ApiKeys, SHORTEST_KEY } from '../secrets/api-keys.ts';
+import { hideRegistryTokens } from '../secrets/registry-tokens.ts';
 import { isBundleFile } from '../store/loaded-bundles.ts';
 import { STORE } from '../store/store.ts';
 import type { Blobs } from '../transcript/blobs.ts';
@@ -89,7 +90,9 @@ export class Snapshotter {
     );
     if (this.#secretFiles.has(path)) return this.withhold(read);
     // An env file that Compose does not read, such as .env.local, is the usual place for an app's own key.
-    const content = isEnvFileName(basename(path)) ? hiddenIn(read, this.#apiKeys.with(apiKeysInEnvFile(read))) : read;
+    const content = isEnvFileName(basename(path))
+      ? hiddenIn(read, this.#apiKeys.with(apiKeysInEnvFile(read)))
+      : hideRegistryTokens(basename(path), read);
     this.#refuseKey(content, path);
     return { mode, size: content.length, digest: this.#blobs.put(content) };
   }
