@@ -61,11 +61,13 @@ function failureOf({ timedOut, exitCode, output, refused }: Body<'setup'>, { lim
   const how = timedOut
     ? `was stopped after ${limits.commandSeconds} seconds. Raise limits.commandSeconds, or end a server's line with "&"`
     : `exited with status ${exitCode}`;
+  const wayOut = refused.some((name) => name.includes('.'))
+    ? "but the sandbox has no network. Install packages in the agent's Dockerfile."
+    : 'but no service of the run has that name. Check "services" and "profiles".';
   const lines = [
     `"setup" ${how}. The agent was not started.`,
     output.trim() && indent(inert(output).trimEnd().split('\n').slice(-LAST_LINES).join('\n').slice(-2000), '  '),
-    refused.length > 0 &&
-      `It looked up ${oneLine(refused.join(', '), 300)}, but the sandbox has no network. Install packages in the agent's Dockerfile.`,
+    refused.length > 0 && `It looked up ${oneLine(refused.join(', '), 300)}, ${wayOut}`,
   ];
   return lines.filter(Boolean).join('\n');
 }

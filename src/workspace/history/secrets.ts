@@ -1,8 +1,10 @@
 // A secret that was committed once, and taken out later, is still in the history.
 
+import { posix } from 'node:path';
 import { isEnvFileName } from '../../compose/env-file.ts';
 import { type ApiKeys, apiKeysAmong } from '../../secrets/api-keys.ts';
 import { firstToken, TOKEN_SHAPE } from '../../secrets/patterns.ts';
+import { holdsRegistryToken } from '../../secrets/registry-tokens.ts';
 import type { Version } from './commits.ts';
 import { asText, FETCH_IT, noHistory, type ScratchRepository } from './scratch.ts';
 
@@ -17,6 +19,7 @@ export interface SecretRules {
 
 function holdsSecret(path: string, content: string, { apiKeys, contentOf }: SecretRules): boolean {
   if (apiKeys.foundIn(content)) return true;
+  if (holdsRegistryToken(posix.basename(path), content)) return true;
   if (isEnvFileName(path)) return content !== contentOf(path);
   const tokens = [...apiKeysAmong([['', content]]), ...((firstToken(content) && content.match(TOKEN_SHAPE)) || [])];
   if (tokens.length === 0) return false;

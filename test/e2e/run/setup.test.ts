@@ -132,6 +132,7 @@ test.concurrent('a setup that fails is an error, with its cause, and the model i
   expect(run.reason).toMatch(/^"setup" exited with status 1.*\n {2}begun\nIt looked up registry.test.* no network/);
   expect([project.events('request'), await project.leftovers()]).toEqual([[], []]);
 
+  expect((await project.run(['true'], ['--setup', 'wget -q http://db/'])).reason).toContain('db, but no service');
   const slow = await project.run(['true'], ['--setup', 'sleep 99', '--limits.commandSeconds', '1']);
   expect(slow.reason).toContain('Raise limits.commandSeconds');
   expectFailure(await project.belljar(['check', 'task.md', '--setup', 'echo "open']), 2, '"setup" is not valid shell');

@@ -103,14 +103,20 @@ test('a secret of the past is left out, with a note, and one that the copy holds
     `ghp_${'1'.repeat(30)}`,
   ];
   const root = await repository();
-  await commit(root, 'first', { config: key, deploy: token, '.env': 'A=LEAK-env', test: `${fixture} old` });
+  await commit(root, 'first', {
+    config: key,
+    deploy: token,
+    '.env': 'A=LEAK-env',
+    '.npmrc': '_authToken=LEAK-npm',
+    test: `${fixture} old`,
+  });
   await git(root, 'rm', 'deploy', '.env');
   await commit(root, `Merge of https://me:LEAK-url@git.test/x with ${key}`, { config: 'clean', test: fixture });
   const history = await historyOf(root, { keys: [key] });
   expect(leaks(history)).toEqual([]);
   expect(history.objects).toContain(`${fixture} old`);
   expect(history.log[0]).toStartWith('Merge of https://git.test/x with');
-  expect(history.notes).toEqual([expect.stringMatching(/secret.*: \.env, config, deploy$/)]);
+  expect(history.notes).toEqual([expect.stringMatching(/secret.*: \.env, \.npmrc, config, deploy$/)]);
   expect(leaks(await historyOf(root))).toEqual(['LEAK-own']);
 });
 
