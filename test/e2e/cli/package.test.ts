@@ -145,6 +145,13 @@ describe.skipIf(!Bun.which('npm'))('the npm package', () => {
         await works('catalog list task.md', { name: 'task' });
         await works('discover catalog --script idle.yml', { files: [] });
         await works('import a.eval', { model: { source: 'imported' }, problems: [] });
+        tried.add('shell');
+        expect(await here.belljar(['shell', first, '--', 'grep -c toBeDefined a.test.js; exit 4'])).toMatchObject({
+          status: 4,
+          stdout: '1\n',
+        });
+        await works(`rm ${here.ids().at(-1)} --yes`, { removed: { length: 1 } });
+        await works('prune --keep 0 --yes', { removed: expect.arrayContaining([first]) });
         await works('gc', { removed: expect.anything() });
         expect((await here.belljar(['completion'])).stdout).toContain('complete ');
         const listed = (await here.belljar(['--help'])).stdout.match(/(?<=^ {2}belljar )[a-z]+/gm);
