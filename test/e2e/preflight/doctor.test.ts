@@ -43,7 +43,8 @@ test.skipIf(!RECENT_SYSTEM)('doctor and run say why Podman will not do', async (
   const socket = join(folder(), 'podman.sock');
   const serve = `for place in /run /var/lib /dev/shm; do mount -t tmpfs none $place; done
     for place in /etc /usr; do mount --bind "$0$place" $place; done
-    podman --cgroup-manager=cgroupfs --events-backend=none --storage-driver=vfs system service --time=0 "unix://$1"`;
+    mkdir /run/networks
+    podman --network-config-dir=/run/networks --cgroup-manager=cgroupfs --events-backend=none --storage-driver=vfs system service --time=0 "unix://$1"`;
   const alone = ['unshare', '--net', '--mount', '--pid', '--fork', '--kill-child', '--mount-proc'];
   const { child, output } = start([...alone, 'sh', '-ec', serve, RECENT_SYSTEM, socket]);
   using _podman = { [Symbol.dispose]: () => child.kill('SIGKILL') };
