@@ -115,6 +115,10 @@ export function awaitedBy({ services }: ComposeConfig, name: string): Set<string
   return awaited;
 }
 
+/** The folders of a service's `tmpfs`, without their options. */
+export const tmpfsFolders = ({ tmpfs = [] }: Service): string[] =>
+  [tmpfs].flat().map((entry) => String(entry).replace(/:.*/, ''));
+
 export function replicasOf(service: Service): number {
   return service.scale ?? service.deploy?.replicas ?? 1;
 }

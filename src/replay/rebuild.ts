@@ -21,17 +21,17 @@ export interface Moment {
 }
 
 export function requireStep({ steps, header }: Run, at: number | undefined): void {
-  if (at === undefined || at <= steps.length + 1) {
-    // An external agent gets all the calls of a reply at once.
-    const first = steps.find(({ turn }) => at && turn === steps[at - 1]?.turn);
-    if (!header.task.command || !first || first.n === at) return;
+  if (at === undefined) return;
+  if (at > steps.length + 1)
+    throw new InputError(
+      `The run has ${plural(steps.length, 'step')}. Leave --at out for its end, or give 1 to ${steps.length + 1}.`,
+    );
+  // An external agent gets all the calls of a reply at once.
+  const first = steps.find(({ turn }) => turn === steps[at - 1]?.turn);
+  if (header.task.command && first && first.n !== at)
     throw new InputError(
       `The agent made steps ${first.n} and ${at} at once, so there is no state between them. Use --at ${first.n}, or a later step.`,
     );
-  }
-  throw new InputError(
-    `The run has ${plural(steps.length, 'step')}. Leave --at out for its end, or give 1 to ${steps.length + 1}.`,
-  );
 }
 
 /** Leaves the agent waiting at the moment, so that its shell and its servers stay as they are. */

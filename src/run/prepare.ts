@@ -35,10 +35,9 @@ const COMMIT_SETUP = `(git add -A && git commit -q --no-verify --no-gpg-sign -m 
 export const sandboxVariables = (task: TaskSpec): Record<string, string> =>
   unlessSetByTask({ ...SANDBOX_VARIABLES, ...(task.ordinary && NO_UPDATE_CHECKS) }, task);
 
-async function profileOf({ task, shell, progress }: Context): Promise<Profile> {
+async function profileOf({ task, shell, progress }: Context, given: Record<string, string>): Promise<Profile> {
   const own = sandboxVariables(task);
   if (!task.ordinary) return { variables: own, functions: '' };
-  const given = task.entrypoint ? await readEntrypoint(shell) : {};
   const read = await readProfile(shell, given);
   if (!read) progress.note("the profile or .bashrc of the agent's image does not come to its end, so it is not used");
   return {
@@ -103,14 +102,15 @@ async function runSetup(command: string, profile: Profile, context: Context): Pr
 /** Makes the first scan of the files, runs `setup`, and gives the agent's shell its profile. */
 export async function prepare(context: Context): Promise<Pick<RunContext, 'profile' | 'protectedBySetup'>> {
   const { task, sandbox, shell, watcher, progress } = context;
-  let profile = await profileOf(context);
+  const ofEntrypoint = task.entrypoint ? await readEntrypoint(shell) : {};
+  let profile = await profileOf(context, ofEntrypoint);
   await watcher.scan(0, 0);
   let protectedBySetup: TreeFile[] = [];
   if (task.setup) {
     progress.phase('running setup');
     protectedBySetup = await runSetup(task.setup, profile, context);
     // It may have installed a toolchain.
-    profile = await profileOf(context);
+    profile = await profileOf(context, ofEntrypoint);
   }
   if ((task.setup || task.entrypoint) && task.verify) await sandbox.keepForCheck?.();
   if (task.ordinary) await shell.run(`${exporting(profile.variables)}eval ${shellWord(profile.functions)}`, 60);

@@ -37,7 +37,7 @@ async function restoreHistory(
     `git init -q --template= ${head.length === 64 ? '--object-format=sha256' : ''}`,
     CONFIGURE,
     ...(autocrlf ? ['git config core.autocrlf true', 'git config core.safecrlf false'] : []),
-    // A process's input cannot be closed from here.
+    // By its length: on an older cluster, ending a process's input closes its whole stream.
     `head -c ${content.length} | git index-pack --stdin >/dev/null`,
     `git update-ref HEAD ${head}`,
     'git read-tree HEAD',

@@ -1,3 +1,5 @@
+import { WORKSPACE } from '../../sandbox/helper/protocol.ts';
+import { tmpfsFolders } from '../compose/config.ts';
 import type { Sealed } from '../compose/sealing.ts';
 import type { RuntimeChoice } from '../runtime/choice.ts';
 import type { Settings } from '../settings/settings.ts';
@@ -16,11 +18,11 @@ export function unseenByCheck(
   const unseen = `the check does not see what ${source} writes`;
   if (runtime === 'kubernetes')
     return [`on Kubernetes, ${unseen} outside the workspace. Put that in the agent's image`];
-  const { tmpfs = [], volumes = [] } = compose.services[agent] ?? {};
+  const service = compose.services[agent] ?? {};
   const folders = [
-    ...[tmpfs].flat().map((entry) => String(entry).split(':')[0]),
-    ...volumes.flatMap((mount) => (mount.source ? [] : [mount.target])),
-  ].filter((folder) => !folder?.startsWith('/workspace/'));
+    ...tmpfsFolders(service),
+    ...(service.volumes ?? []).flatMap((mount) => (mount.source ? [] : [mount.target])),
+  ].filter((folder) => !folder.startsWith(`${WORKSPACE}/`));
   return folders.length > 0
     ? [`${unseen} in ${folders.join(', ')}. Have it write to the workspace, or a named volume`]
     : [];

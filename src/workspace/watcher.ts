@@ -59,11 +59,9 @@ export class Watcher {
       const suspects = new Map([...seen, ...this.#deferred, ...(await this.#look(true))]);
       this.#deferred.clear();
       // Installed packages are many. Their digests are enough to tell later what the agent changed among them.
-      return (
-        await this.#compare(suspects, (path) =>
-          this.#ignored.has(path) && !this.#isProtected(path) ? 0 : MAX_FILE_BYTES,
-        )
-      ).filter((change) => !change.ignored || change.protected);
+      const isKept = (path: string): boolean => !this.#ignored.has(path) || this.#isProtected(path);
+      const changes = await this.#compare(suspects, (path) => (isKept(path) ? MAX_FILE_BYTES : 0));
+      return changes.filter(({ path }) => isKept(path));
     });
   }
 

@@ -2,7 +2,7 @@
 
 import type Docker from 'dockerode';
 import { WORKSPACE } from '../../../sandbox/helper/protocol.ts';
-import { escapeDollars, type Mount } from '../../compose/config.ts';
+import { escapeDollars, type Mount, tmpfsFolders } from '../../compose/config.ts';
 import { imageVolume, isCopiedImage } from '../../compose/image-mounts.ts';
 import { FILES_VOLUME, WORKSPACE_VOLUME } from '../../compose/mounts.ts';
 import { partsIn } from '../../compose/subpaths.ts';
@@ -19,12 +19,9 @@ export function mountedFiles({ copies, compose }: SandboxSpec): Map<SandboxSpec[
   const parts = partsIn(compose);
   const isIn = (folder: string, path: string): boolean => path.startsWith(`${folder.replace(/\/+$/, '')}/`);
   const isMounted = ({ service, target }: (typeof copies)[number]): boolean => {
-    const { volumes = [], volumes_from, tmpfs = [] } = compose.services[service] ?? {};
-    const folders = [
-      '/dev',
-      ...volumes.map((mount) => mount.target),
-      ...[tmpfs].flat().map((mount) => String(mount).replace(/:.*/, '')),
-    ];
+    const definition = compose.services[service] ?? {};
+    const { volumes = [], volumes_from } = definition;
+    const folders = ['/dev', ...volumes.map((mount) => mount.target), ...tmpfsFolders(definition)];
     // To copy into a container, the engine sets up all its mounts. That fails on a subpath that does not exist yet and,
     // on a recent engine, on a file inside a read-only mount.
     const takesNoCopy =

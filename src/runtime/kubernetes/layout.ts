@@ -1,6 +1,6 @@
 // How the services of a Compose configuration become the containers of one pod.
 
-import type { ComposeConfig, Mount, Service } from '../../compose/config.ts';
+import { type ComposeConfig, type Mount, type Service, tmpfsFolders } from '../../compose/config.ts';
 import { isRecord } from '../../lib/json.ts';
 
 export interface Member {
@@ -46,7 +46,8 @@ export function conditionsOn(service: string, { services }: ComposeConfig): stri
 }
 
 function mountsOf(service: string, config: ComposeConfig, seen: string[] = []): Mount[] {
-  const { volumes = [], volumes_from = [], tmpfs = [], shm_size } = config.services[service] ?? {};
+  const definition = config.services[service] ?? {};
+  const { volumes = [], volumes_from = [], shm_size } = definition;
   const inherited = volumes_from.flatMap((from) => {
     const [other = '', mode] = from.split(':');
     const mounts = seen.includes(other) ? [] : mountsOf(other, config, [...seen, service]);
@@ -54,10 +55,7 @@ function mountsOf(service: string, config: ComposeConfig, seen: string[] = []): 
       .filter(({ type }) => type === 'volume')
       .map((mount) => ({ ...mount, read_only: mount.read_only || mode === 'ro' }));
   });
-  const inMemory = [
-    ...[tmpfs].flat().map((entry) => String(entry).split(':')[0] ?? ''),
-    ...(shm_size ? ['/dev/shm'] : []),
-  ];
+  const inMemory = [...tmpfsFolders(definition), ...(shm_size ? ['/dev/shm'] : [])];
   const own = [...volumes, ...inMemory.map((target): Mount => ({ type: 'tmpfs', target }))].map((mount, at) => ({
     ...mount,
     source: mount.source || `${service}.${at}.anonymous`,
