@@ -38,7 +38,7 @@ export interface RunContext {
   openGateway(observer: Observer, scope?: Pick<RunContext, 'token' | 'halt' | 'signal'>): Gateway;
   /** How long a step's command may take, where that is less than `limits.commandSeconds`. */
   secondsFor?(step: number): number;
-  /** An external agent gets no reply with this step's call until this resolves. */
+  /** An external agent gets no reply whose calls start with this step until this resolves. It may throw a Halt. */
   hold?(step: number): Promise<void>;
   halt(reason: unknown): void;
   signal: AbortSignal;

@@ -169,7 +169,7 @@ function runCommands(script: string, step: Step, knownFiles: KnownFiles): void {
   for (const name of changedOnWindows(script)) knownFiles.doubt(`changes ${name} with a command of Windows`);
 }
 
-const REPLACES_ALL = /"(replace_?all|allow_multiple)":true|"expected_replacements":(?!1\b)\d/i;
+export const REPLACES_ALL = /"(replace_?all|allow_multiple)":true|"expected_replacements":(?!1\b)\d/i;
 /** Each edit that replaces all may double a file's length. */
 const MAX_REPLACED = 2 ** 22;
 

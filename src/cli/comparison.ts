@@ -11,10 +11,10 @@ interface PrintFlags {
   ignored?: boolean;
 }
 
-export function printComparison(comparison: Comparison, flags: PrintFlags, extra: object = {}): void {
+export function printComparison(comparison: Comparison, flags: PrintFlags): void {
   print(
     { json: flags.json || flags.format === 'json' },
-    () => ({ ...extra, ...diffJson(comparison) }),
+    () => diffJson(comparison),
     (style) =>
       flags.format === 'markdown'
         ? diffMarkdown(comparison, flags.ignored)

@@ -1,12 +1,11 @@
-import { existsSync, writeFileSync } from 'node:fs';
-import { dirname, resolve } from 'node:path';
+import { writeFileSync } from 'node:fs';
 import process from 'node:process';
 import { audit } from '../audit/audit.ts';
 import { identified } from '../audit/finding-ids.ts';
 import { summarise, tasksWithOtherPatches } from '../diff/experiment.ts';
 import type { Results } from '../experiment/execute.ts';
 import { type RunFlags, type RunRequest, runRequest } from '../experiment/request.ts';
-import { InputError } from '../lib/errors.ts';
+import { requireFolders } from '../lib/paths.ts';
 import { plural } from '../lib/text.ts';
 import { auditSummary } from '../report/audit.ts';
 import { experimentText } from '../report/experiment.ts';
@@ -31,10 +30,7 @@ type Flags = CommonFlags &
 export async function reportRunning(flags: Flags, start: (request: RunRequest) => Promise<Results>): Promise<number> {
   const progress = new TerminalProgress(process.stderr, (flags.jobs ?? 1) > 1);
   const signal = interruption();
-  for (const file of [flags.junit, flags.summary]) {
-    if (file && !existsSync(dirname(resolve(file))))
-      throw new InputError(`The folder of ${file} does not exist. Create it first.`);
-  }
+  requireFolders(flags.junit, flags.summary);
   const request = runRequest({
     ...flags,
     settings: settingsFromFlags({ ...flags, model: undefined }),

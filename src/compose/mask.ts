@@ -18,8 +18,12 @@ export function variableName(name: string): string {
 const maskOf = (name: string, secret: string, fingerprintKey: Buffer): string =>
   `\${secret:${name}:${fingerprint(fingerprintKey, secret)}}`;
 
-/** Replaces each secret in a configuration by its name and fingerprint. */
-export function maskSecrets(config: ComposeConfig, fingerprintKey: Buffer): ComposeConfig {
+/** Replaces each secret in a configuration by its name and fingerprint. `names` gets each secret, with its name. */
+export function maskSecrets(
+  config: ComposeConfig,
+  fingerprintKey: Buffer,
+  names = new Map<string, string>(),
+): ComposeConfig {
   /** A value's variable or, in a command, the flag before it. */
   const nameAt = (path: JsonPath): string => {
     const last = path.at(-1);
@@ -30,7 +34,6 @@ export function maskSecrets(config: ComposeConfig, fingerprintKey: Buffer): Comp
     );
     return typeof flag === 'string' && /^--[\w-]+$/.test(flag) ? flag.slice(2).replace(/pass$/, 'password') : '';
   };
-  const names = new Map<string, string>();
   const mask = (secret: string, path: JsonPath): string => {
     const own = nameAt(path);
     const candidates = [own, `${path[1]}__${own}`, path.slice(1).join('_')].slice(own ? 0 : 2).map(variableName);
@@ -70,17 +73,18 @@ export function maskVariables(
   return masked.length > 0 ? Object.fromEntries(masked) : undefined;
 }
 
-/** Fills a recorded configuration's secrets in from variables, and lists the variables that are missing. */
+/** Fills a recorded configuration's secrets in, and lists the names of those that `secretOf` does not have. */
 export function unmaskSecrets<T>(
   config: T,
-  variables: Record<string, string | undefined>,
+  secretOf: (name: string, fingerprint: string) => string | undefined,
   escaped = escapeDollars,
 ): { config: T; missing: string[] } {
   const missing = new Set<string>();
   const filled = mapStrings(config, (text) =>
-    text.replace(MASK, (_mask, before: string, name: string) => {
-      if (variables[name] === undefined) missing.add(name);
-      return before + escaped(variables[name] ?? '');
+    text.replace(MASK, (_mask, before: string, name: string, print: string) => {
+      const secret = secretOf(name, print);
+      if (secret === undefined) missing.add(name);
+      return before + escaped(secret ?? '');
     }),
   );
   return { config: filled, missing: [...missing] };

@@ -89,6 +89,17 @@ export function differenceOfMeans(tasks: [a: Estimate, b: Estimate][]): Estimate
   return { value: tasks.reduce((sum, [a, b]) => sum + b.value - a.value, 0) / tasks.length, low: null, high: null };
 }
 
+/** Fisher's exact test, one-sided: the chance that `a` gets this many of the passes or more, if both have one rate. */
+export function fisher(a: Tally, b: Tally): number {
+  const logChoose = (all: number, some: number): number =>
+    Array.from({ length: some }, (_, at) => Math.log((all - at) / (at + 1))).reduce((sum, each) => sum + each, 0);
+  const passes = a.passed + b.passed;
+  let chance = 0;
+  for (let own = a.passed; own <= Math.min(a.runs, passes); own++)
+    chance += Math.exp(logChoose(a.runs, own) + logChoose(b.runs, passes - own) - logChoose(a.runs + b.runs, passes));
+  return chance;
+}
+
 export interface Spread {
   min: number;
   median: number;

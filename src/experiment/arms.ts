@@ -10,8 +10,8 @@ import { InputError } from '../lib/errors.ts';
 import { sha256 } from '../lib/hash.ts';
 import { canonical } from '../lib/json.ts';
 import { protocolOf } from '../protocols/index.ts';
-import type { ForkPoint } from '../replay/fork.ts';
 import { forkBase, forkedModel, forkSource, readForked } from '../replay/fork.ts';
+import type { ForkPoint } from '../replay/hand-over.ts';
 import { planAgain } from '../replay/original.ts';
 import { type ChosenModel, chooseModel, requireServed, requireSpoken } from '../run/choose-model.ts';
 import type { ModelSources } from '../run/model-source.ts';
@@ -143,11 +143,12 @@ async function taskArms(
   return { arms: planned.flat(), session, leftOut: leftOut.all };
 }
 
-async function forkArms(
+/** Also gives the arms of a fork of the same run at another step. */
+export async function forkArms(
   point: ForkPoint,
   { settings, models, scripts, repeat }: LocalDesign,
   { server, session: options, secrets, budgetUsd }: Asked,
-): Promise<PlannedArms> {
+): Promise<PlannedArms & { armsAt(step: number): Promise<Arm[]> }> {
   const original = await readForked(point);
   const recorded = original.header.task;
   const task = {
@@ -164,16 +165,16 @@ async function forkArms(
 
   const session = await openSession(options);
   const plan = await planAgain(original, session, { recorded: point.recorded, secrets });
-  const base = await forkBase(point, original, plan.noise);
   const person = chosen.length * repeat === 1 || task.approve ? session.person : undefined;
-  const arms = chosen.map(({ model }): Arm => {
-    requirePrice(model, { ...settings, prices: task.prices }, budgetUsd);
-    return {
+  for (const { model } of chosen) requirePrice(model, { ...settings, prices: task.prices }, budgetUsd);
+  const armsAt = async (at: number): Promise<Arm[]> => {
+    const base = await forkBase({ ...point, at }, original, plan.noise);
+    return chosen.map(({ model }) => ({
       plan: { ...plan, task, model, pinModel: false },
       sources: (number) => forkSource(base, live(number), person),
-    };
-  });
-  return { arms, session };
+    }));
+  };
+  return { arms: await armsAt(point.at), session, armsAt };
 }
 
 export const planArms = (design: LocalDesign, asked: Asked): Promise<PlannedArms> =>

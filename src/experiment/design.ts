@@ -3,7 +3,7 @@
 import { resolve } from 'node:path';
 import { z } from 'zod';
 import { portable } from '../lib/paths.ts';
-import type { ForkPoint } from '../replay/fork.ts';
+import type { ForkPoint } from '../replay/hand-over.ts';
 import type { SessionOptions } from '../run/session.ts';
 import { API_NAMES } from '../settings/apis.ts';
 import { mapPaths, Settings } from '../settings/settings.ts';

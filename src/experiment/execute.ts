@@ -39,7 +39,7 @@ export interface Results {
 }
 
 /** The runs of an experiment wait for a busy API together, and so do their checks. */
-function sharing(source: ModelSource, backOff: BackOff, budget: Budget): ModelSource {
+export function sharing(source: ModelSource, backOff: BackOff, budget: Budget): ModelSource {
   const { check } = source;
   return {
     ...source,

@@ -2,7 +2,7 @@
 
 import { selectTasks } from '../browser-tests/catalog.ts';
 import { InputError } from '../lib/errors.ts';
-import type { ForkPoint } from '../replay/fork.ts';
+import type { ForkPoint } from '../replay/hand-over.ts';
 import { requireScriptsUsed } from '../run/model-source.ts';
 import type { Design, Experiment } from '../store/experiment.ts';
 import { readExperiment } from '../store/experiment.ts';

@@ -44,6 +44,10 @@ function requireLike(earlier: Run, { environment }: Plan, experimentId: string):
     );
 }
 
+/** What a run has drawn from a budget. */
+export const spentBy = ({ totals, gradings }: Run): number =>
+  (totals.usd ?? totals.countedUsd ?? 0) + spentByCheck(gradings);
+
 /** Takes over an experiment that stopped, and returns what it has spent. A run may have ended just before a kill. */
 export async function takeOver(
   experiment: Experiment,
@@ -82,7 +86,7 @@ export async function takeOver(
       ? await readRun(store.transcript(member.id)).catch(() => undefined)
       : undefined;
     if (run) requireLike(run, (arms[member.slot % arms.length] as Arm).plan, experiment.id);
-    spent += (run?.totals.usd ?? run?.totals.countedUsd ?? 0) + spentByCheck(run?.gradings ?? []);
+    if (run) spent += spentBy(run);
     if (member.outcome) members.push(member);
     else if (run) members.push(memberOf(run, member.slot));
   }

@@ -51,3 +51,18 @@ export async function inParallel<T, R>(items: T[], jobs: number, work: (item: T)
   await allDone(Array.from({ length: Math.min(jobs, items.length) }, worker));
   return results;
 }
+
+/** Returns a function that does at most `jobs` pieces of work at a time, in the order in which it got them. */
+export function limited(jobs: number): <R>(work: () => Promise<R>) => Promise<R> {
+  const waiting: (() => void)[] = [];
+  let free = jobs;
+  return async (work) => {
+    if (free-- <= 0) await new Promise<void>((resolve) => waiting.push(resolve));
+    try {
+      return await work();
+    } finally {
+      free++;
+      waiting.shift()?.();
+    }
+  };
+}

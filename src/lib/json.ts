@@ -50,3 +50,17 @@ export function isTooDeep(value: unknown, room = 200): boolean {
   for (const key in value) if (isTooDeep((value as Record<string, unknown>)[key], room - 1)) return true;
   return false;
 }
+
+export const valueAt = (root: unknown, path: JsonPath): unknown =>
+  path.reduce(
+    (node, key) => (node && Object.hasOwn(node, key) ? (node as Record<string, unknown>)[key] : undefined),
+    root,
+  );
+
+/** A copy of `root` that has `value` at `path`. With undefined, it has nothing there. */
+export function withValueAt<T>(root: T, [key, ...rest]: JsonPath, value: unknown): T {
+  if (key === undefined) return value as T;
+  const inner = withValueAt(valueAt(root, [key]), rest, value);
+  if (Array.isArray(root)) return root.with(Number(key), inner) as T;
+  return Object.fromEntries(Object.entries({ ...root, [key]: inner }).filter(([, item]) => item !== undefined)) as T;
+}

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, realpathSync, statSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
-import { codeOf } from './errors.ts';
+import { codeOf, InputError } from './errors.ts';
 
 /** `path` as seen from `folder`, with forward slashes on every platform. */
 export function portable(folder: string, path: string): string {
@@ -51,6 +51,12 @@ export function writeNew(folder: string, name: string, content: string | Buffer)
       if (codeOf(error) !== 'EEXIST') throw error;
     }
   }
+}
+
+/** Before long work whose results go to these files. */
+export function requireFolders(...files: (string | undefined)[]): void {
+  const lost = files.find((file) => file && !existsSync(dirname(file)));
+  if (lost) throw new InputError(`The folder of ${lost} does not exist. Create it first.`);
 }
 
 /** `.git` and the store, in every spelling that some file system takes for them. */

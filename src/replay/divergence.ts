@@ -10,7 +10,8 @@ export async function divergence(
   const judge = new Judge([original, fresh], { noise });
   const step = before.find((recorded, at) => {
     const again = fresh.steps[at];
-    return again && recorded.result && judge.effects(original, recorded, fresh, again).length > 0;
+    // The call that started a subagent has no result while that one works.
+    return again?.result && recorded.result && judge.effects(original, recorded, fresh, again).length > 0;
   });
   const verdict = fresh.verdicts.find(
     (again, at) => original.verdicts[at] && !judge.sameVerdict(original, original.verdicts[at], fresh, again),

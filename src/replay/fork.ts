@@ -1,6 +1,3 @@
-import type { RunContext } from '../agent/agent.ts';
-import type { ReplayHooks } from '../agent/builtin/agent.ts';
-import { redirected } from '../agent/builtin/client/conversation.ts';
 import type { Person } from '../agent/oversight.ts';
 import { isPublicApi, type ServerChoice } from '../gateway/upstreams/server.ts';
 import { InputError } from '../lib/errors.ts';
@@ -9,76 +6,11 @@ import { type ChosenModel, chooseModel, isForeign } from '../run/choose-model.ts
 import { type ModelSource, replayedCheck } from '../run/model-source.ts';
 import { modelName } from '../settings/apis.ts';
 import { findControls } from '../store/controls.ts';
-import type { Design } from '../store/experiment.ts';
-import { type Halt, Unfinished } from '../transcript/ending.ts';
-import { type Recording, readRecording } from '../transcript/recording.ts';
-import type { Run, Step } from '../transcript/run.ts';
-import { divergence } from './divergence.ts';
+import { readRecording } from '../transcript/recording.ts';
+import type { Run } from '../transcript/run.ts';
+import { builtInHandOver, externalHandOver, type ForkBase, type ForkPoint } from './hand-over.ts';
 import { readOriginal } from './original.ts';
-import { recordedStage, timedOutAfter } from './recorded-end.ts';
-import { inheritedVerdicts, recordedPerson, recordedSource } from './stand-ins.ts';
-
-export type ForkPoint = NonNullable<Design['fork']>;
-
-/** A run, cut at the start of a turn. */
-export interface ForkBase {
-  point: ForkPoint;
-  original: Run;
-  recording: Recording;
-  noise: string[];
-  /** The request at which the fork goes live. */
-  turn: number;
-  before: Step[];
-}
-
-function forkHooks(
-  base: ForkBase,
-  { meter, transcript, model, protocol, task }: RunContext,
-  goLive: () => void,
-): ReplayHooks {
-  const { point, original, recording, turn } = base;
-  let stage = recordedStage(original, recording, 0);
-  const diverged = (where: string, wayOut: string): Halt =>
-    new Unfinished(
-      'blocked',
-      `The re-executed part differs from ${original.header.id} at ${where}, so the fork did not go live. "belljar diff" shows how. ${wayOut}`,
-    );
-  meter.suspend();
-  return {
-    atStage(index) {
-      stage = recordedStage(original, recording, index);
-    },
-    timedOutAfter: (step) => timedOutAfter(original, step),
-    beforeStep(step) {
-      if (!meter.isLive && stage.stop && step > stage.lastStep) throw stage.stop;
-    },
-    async request(own) {
-      if (meter.isLive) return own;
-      const next = stage.requests.shift();
-      if (next !== undefined && next < turn) return recording.history.request(next);
-      if (stage.stop && turn > stage.lastRequest) throw stage.stop;
-      const where = point.force ? undefined : await divergence(base, transcript.file);
-      if (where)
-        throw diverged(
-          where,
-          'If that is chance, "belljar replay" measures it, and the next fork knows. To go on all the same, use --force.',
-        );
-
-      // A run that crashed or hit a limit never made this request, so its last results are the fresh ones.
-      const last = recording.history.has(turn) ? recording.history.request(turn) : own;
-      const request = redirected(last, { protocol, model, replyTokens: task.limits.replyTokens }, point.message);
-      if (point.message)
-        transcript.write('decision', { about: 'fork', step: meter.steps, choice: 'answer', message: point.message });
-      meter.goLive();
-      goLive();
-      return request;
-    },
-    async finished() {
-      if (!meter.isLive)
-        throw diverged((await divergence(base, transcript.file)) ?? 'its end', 'Fork at an earlier step.');
-    },
-  };
-}
+import { inheritedVerdicts, recordedPerson, repliesOf } from './stand-ins.ts';
 
 export function forkSource(base: ForkBase, live: ModelSource, person: Person | undefined): ModelSource {
   const { point, original, recording, noise, before } = base;
@@ -92,31 +24,36 @@ export function forkSource(base: ForkBase, live: ModelSource, person: Person | u
       ? { choice: 'answer', message: 'The answer follows.' }
       : (person?.(question, signal) ?? { choice: 'absent' });
   const recordedOrAnew = recordedPerson(decided, anew);
+  const goLive = (): void => {
+    isLive = true;
+  };
+  const external = original.header.task.command ? externalHandOver(base, goLive) : undefined;
   return {
     kind: live.kind,
     check: replayedCheck(original, noise, { live, isLive: () => isLive }),
     parent: { id: original.header.id, relation: 'fork', at: before.length + 1 },
     earlierVerdict: (...at) => (isLive ? undefined : inheritedVerdicts(original)(...at)),
     person: (question, signal) => (isLive ? anew : recordedOrAnew)(question, signal),
-    hooks: (context) =>
-      forkHooks(base, context, () => {
-        isLive = true;
-      }),
+    recordedEnd: external?.recordedEnd,
+    hooks: external?.hooks ?? ((context) => builtInHandOver(base, context, goLive)),
     upstream(sandbox) {
-      const [recorded, fresh] = [recordedSource(original, recording, noise).upstream(sandbox), live.upstream(sandbox)];
-      return (request) => (isLive ? fresh : recorded)(request);
+      const [recorded, fresh] = [repliesOf(original, recording, noise, sandbox), live.upstream(sandbox)];
+      return async (request) => {
+        if (!isLive && request.body && request.endpoint === 'reply') await external?.asks(recorded.find(request.body));
+        return (isLive ? fresh : recorded.upstream)(request);
+      };
     },
   };
 }
 
 /** A run that can be forked at this point, with its controls. */
-export async function readForked({ run, at }: ForkPoint): Promise<Run> {
+export async function readForked({ run, at, message }: ForkPoint): Promise<Run> {
   const original = await readOriginal(run);
   await findControls([original]);
   const { steps, header } = original;
-  if (header.task.command)
+  if (header.task.command && message)
     throw new InputError(
-      "Only the built-in agent's runs can be forked: an external agent's state is not in the transcript.",
+      'An external agent keeps its own conversation, so belljar cannot add a message to it. Leave --message out.',
     );
   if (header.task.baseline)
     throw new InputError(`No model took part in a run of ${header.task.baseline}, so it cannot be forked.`);

@@ -19,17 +19,26 @@ export interface SandboxSource {
   recorded?: boolean;
   /** A file of NAME=VALUE lines with the recorded sandbox's secrets. */
   secrets?: string;
+  /** Finds the task whose project gives the sandbox. Default: `taskOf` */
+  findTask?(run: Run): Task | undefined;
 }
 
-/** A run that is about to be executed again. Its blobs must be sound too, as they go into the sandbox. */
-export async function readOriginal(file: string): Promise<Run> {
+/** A run whose settings are about to be used again. Its blobs must be sound too, as they go into the sandbox. */
+export async function readSound(file: string): Promise<Run> {
   const run = requireIntact(await openRun(file));
   if (run.header.imported || run.header.redacted) {
+    const wayOut = run.header.imported ? ', and "replay --task TASK" makes a run of it' : '';
     throw new InputError(
-      `${run.header.id} is ${run.header.imported ? "another tool's transcript" : 'a redacted copy'}, so it cannot be executed or applied. "show", "diff" and "audit" take it.`,
+      `${run.header.id} is ${run.header.imported ? "another tool's transcript" : 'a redacted copy'}, so it cannot be executed or applied. "show", "diff" and "audit" take it${wayOut}.`,
     );
   }
   await requireUnaltered(run);
+  return run;
+}
+
+/** A run that is about to be executed again. */
+export async function readOriginal(file: string): Promise<Run> {
+  const run = await readSound(file);
   if (!run.sandbox)
     throw new InputError(
       `The run ${run.header.id} never got a sandbox, so there is nothing to execute again. Use "belljar run".`,
@@ -37,15 +46,16 @@ export async function readOriginal(file: string): Promise<Run> {
   return run;
 }
 
-/** The recorded task and workspace, in the project's sandbox as it is now, or else in the recorded one. */
+/** The recorded task and workspace, in the project's sandbox as it is now, or else in the one that `baseline` had. */
 export async function planAgain(
   original: Run,
   session: Session,
-  { recorded, secrets }: SandboxSource,
+  { recorded, secrets, findTask = taskOf }: SandboxSource,
+  baseline = original,
 ): Promise<Plan & { noise: string[] }> {
   session.store.claim(original.header.id);
   const current = async (): Promise<{ task: Task; project: SealedProject } | undefined> => {
-    const task = recorded ? undefined : taskOf(original);
+    const task = recorded ? undefined : findTask(original);
     return task && { task, project: await sealTask({ ...task, spec: original.header.task }, session.unseal) };
   };
   const { task, project } =
@@ -56,7 +66,7 @@ export async function planAgain(
     })) ?? {};
   if (!task || !project) {
     if (!recorded) session.progress.say('the project is not here, so the sandbox starts as it was recorded');
-    return { ...(await planFromRecording(original, session, secrets)), noise: [] };
+    return { ...(await planFromRecording(baseline, session, secrets)), noise: [] };
   }
   const plan = await planTask(task, project, session, { workspaceOf: original });
   const { id: model, api = 'anthropic' } = original.header.model;

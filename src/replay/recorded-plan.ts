@@ -21,6 +21,7 @@ import { fingerprint, fingerprintKeyId } from '../secrets/fingerprint.ts';
 import { MASK } from '../secrets/patterns.ts';
 import type { Copy, Environment } from '../transcript/environment.ts';
 import type { Run } from '../transcript/run.ts';
+import { readTree } from '../transcript/tree.ts';
 
 type Variables = Record<string, string | undefined>;
 
@@ -43,7 +44,7 @@ function reseal(
   return sealed;
 }
 
-async function findImages(
+export async function findImages(
   recorded: Environment['images'],
   { services }: ComposeConfig,
   { runtime }: Session,
@@ -68,7 +69,7 @@ function placeholdersFor({ compose, copies }: Environment): Variables {
   return Object.fromEntries([...masked, ...copied].filter(isApiKeyName).map((name) => [name, PLACEHOLDER_KEY]));
 }
 
-function secretOf({ secret = '' }: Copy, variables: Variables, apiKeys: ApiKeys): Buffer | undefined {
+export function secretOf({ secret = '' }: Copy, variables: Variables, apiKeys: ApiKeys): Buffer | undefined {
   const name = variableName(secret).toUpperCase();
   const [value, file] = [variables[name], variables[`${name}_FILE`]];
   if (value !== undefined && (value !== PLACEHOLDER_KEY || file === undefined)) return Buffer.from(value);
@@ -77,14 +78,35 @@ function secretOf({ secret = '' }: Copy, variables: Variables, apiKeys: ApiKeys)
   return Buffer.from(apiKeys.with(apiKeysAmong([[name, content]])).hide(content), 'latin1');
 }
 
-/** A plan made from a run's folder alone. Secrets come from the environment, or from `secretsFile`. */
-export async function planFromRecording(run: Run, session: Session, secretsFile?: string): Promise<Plan> {
-  const { runtime, store, progress, signal } = session;
-  const { environment, task, model } = run.header;
+/** What a run's folder lacks, where it was found elsewhere. */
+export interface AtHand {
+  /** By their fingerprints. */
+  secrets: Map<string, Buffer>;
+  /** The content of a file in a mount that is not recorded, as it holds secrets. */
+  withheld(copy: Copy, path: string): Buffer | undefined;
+}
+
+/** The variables of the shell and of the file for --secrets, with no API key among them. */
+export function givenVariables(secretsFile?: string): { variables: Variables; apiKeys: ApiKeys } {
   const inShell = new ApiKeys().childEnvironment();
   const inFile = secretsFile ? valuesOf(readEnvFile(secretsFile, 'file of secrets', inShell)) : {};
   const apiKeys = new ApiKeys().with(apiKeysIn(inFile));
-  const variables = apiKeys.hideIn({ ...placeholdersFor(environment), ...inShell, ...inFile });
+  return { variables: apiKeys.hideIn({ ...inShell, ...inFile }), apiKeys };
+}
+
+/** A plan made from a run's folder alone. Secrets that are not `atHand` come from the environment, or from `secretsFile`. */
+export async function planFromRecording(
+  run: Run,
+  session: Session,
+  secretsFile?: string,
+  atHand?: AtHand,
+): Promise<Plan> {
+  const { runtime, store, progress, signal } = session;
+  const { environment, task, model } = run.header;
+  const { apiKeys, variables: given } = givenVariables(secretsFile);
+  const variables = { ...placeholdersFor(environment), ...given };
+  const secretNamed = (name: string, print: string): string | undefined =>
+    atHand?.secrets.get(print)?.toString() ?? variables[name];
   const recordedConfig = ComposeConfig.safeParse(environment.compose).data;
   if (!recordedConfig)
     throw new InputError(
@@ -94,21 +116,26 @@ export async function planFromRecording(run: Run, session: Session, secretsFile?
   const fingerprintKey = store.open();
   const unmasked = unmaskSecrets(
     task.benchmark ? await withinCpus(recordedConfig, session) : recordedConfig,
-    variables,
+    secretNamed,
   );
   const files = new PlanFiles();
   files.takeWorkspace(environment.workspace, run.blobs);
   for (const { tree } of Object.values(environment.held ?? {})) files.take(tree, run.blobs);
-  const ofTask = unmaskSecrets(environment.variables ?? {}, variables, String);
+  const ofTask = unmaskSecrets(environment.variables ?? {}, secretNamed, String);
   unmasked.missing.push(...ofTask.missing);
   const copies = environment.copies.map((copy): Copy => {
     if (copy.tree) {
-      files.copies.push({ ...copy, files: files.take(copy.tree, run.blobs) });
+      const tree = readTree(copy.tree, run.blobs);
+      for (const { path, digest, omitted } of tree.files) {
+        const content = omitted && atHand?.withheld(copy, path);
+        if (content) files.withheld.set(digest, content);
+      }
+      files.copies.push({ ...copy, files: files.take(copy.tree, run.blobs, tree) });
       return copy;
     }
-    const secret = secretOf(copy, variables, apiKeys);
+    const secret = atHand?.secrets.get(copy.hmac ?? '') ?? secretOf(copy, variables, apiKeys);
     if (!secret) unmasked.missing.push(variableName(copy.secret ?? '').toUpperCase());
-    const digest = sha256(`secret ${copy.secret}`);
+    const digest = sha256(`secret ${copy.service} ${copy.target}`);
     files.withheld.set(digest, secret ?? Buffer.alloc(0));
     files.copies.push({ ...copy, files: singleFile({ mode: 'file', size: 0, digest, omitted: true }) });
     return { ...copy, hmac: fingerprint(fingerprintKey, secret ?? '') };

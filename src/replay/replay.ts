@@ -2,8 +2,10 @@ import { type Comparison, compare, partsByFlakiness } from '../diff/compare.ts';
 import type { CompareOptions } from '../diff/judge.ts';
 import { normaliser } from '../diff/noise.ts';
 import type { ModelSource } from '../run/model-source.ts';
+import type { Plan } from '../run/plan.ts';
 import { executeRun } from '../run/run.ts';
 import type { Session } from '../run/session.ts';
+import { baselineOf } from '../store/baseline.ts';
 import { servesAsControl } from '../store/controls.ts';
 import { readRecording } from '../transcript/recording.ts';
 import type { Run } from '../transcript/run.ts';
@@ -24,31 +26,45 @@ export interface Replayed {
   broken?: Run;
 }
 
-/**
- * Executes a run again with its recorded model, and compares the two. While a difference is in doubt, it does so again:
- * what varies between the replays is chance. Needs no key and no network.
- */
-export async function replay(original: Run, session: Session, options: ReplayOptions = {}): Promise<Replayed> {
-  const recording = await readRecording(original.file);
-  // Nothing leaves the machine, so what the recorded run was allowed to ask the API is harmless here.
-  const allowApi = original.header.environment.allowedApi;
-  const plan = await planAgain(original, { ...session, allowApi }, options);
-  const noise = [...plan.noise, ...(options.noise ?? [])];
-  normaliser([original], noise);
-  const modelSource = (controlOf?: string): ModelSource => ({ ...replaySource(original, recording, noise), controlOf });
-  const { exact, controls: most = DEFAULT_CONTROLS } = options;
-  const judged = (run: Run): Comparison => compare(original, run, { exact, noise, measure: most > 0 });
+/** Executes a replay and judges it. While a difference is in doubt, it does so again: what varies between the replays is chance. */
+export async function withControls(
+  plan: Plan,
+  modelSource: () => ModelSource,
+  judged: (run: Run, options: Pick<CompareOptions, 'exact' | 'measure'>) => Comparison,
+  session: Session,
+  { exact, controls: most = DEFAULT_CONTROLS }: ReplayOptions,
+): Promise<Replayed> {
+  const options = { exact, measure: most > 0 };
   const first = await executeRun(plan, modelSource(), session);
-  let comparison = judged(first);
+  let comparison = judged(first, options);
   if (brokeDown(comparison)) return { comparison, broken: first };
   for (let count = 1; count <= most && !exact && isInDoubt(comparison); count++) {
     session.progress.say(`control ${count} of at most ${most}, to tell chance from change`);
-    const control = await executeRun(plan, modelSource(first.header.id), session);
+    const control = await executeRun(plan, { ...modelSource(), controlOf: first.header.id }, session);
     if (servesAsControl(control, first)) first.controls = [...(first.controls ?? []), control];
-    else if (brokeDown(judged(control))) return { comparison, broken: control };
-    comparison = judged(first);
+    else if (brokeDown(judged(control, options))) return { comparison, broken: control };
+    comparison = judged(first, options);
   }
   return { comparison };
+}
+
+/** Executes a run again with its recorded model, and compares that with the run or its baseline. Needs no key and no network. */
+export async function replay(original: Run, session: Session, options: ReplayOptions = {}): Promise<Replayed> {
+  const recording = await readRecording(original.file);
+  const baseline = await baselineOf(original);
+  if (baseline) session.progress.say(`comparing ${original.header.id} by its baseline, ${baseline.header.id}`);
+  // Nothing leaves the machine, so what the recorded run was allowed to ask the API is harmless here.
+  const allowApi = original.header.environment.allowedApi;
+  const plan = await planAgain(original, { ...session, allowApi }, options, baseline);
+  const noise = [...plan.noise, ...(options.noise ?? [])];
+  normaliser([original], noise);
+  return withControls(
+    plan,
+    () => replaySource(original, recording, noise),
+    (run, how) => compare(baseline ?? original, run, { ...how, noise }),
+    session,
+    options,
+  );
 }
 
 /** One control that varies shows chance. That none does may be luck, so a change takes them all. */

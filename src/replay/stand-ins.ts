@@ -4,9 +4,10 @@ import type { RunContext } from '../agent/agent.ts';
 import type { ReplayHooks } from '../agent/builtin/agent.ts';
 import type { Person } from '../agent/oversight.ts';
 import { normaliser } from '../diff/noise.ts';
-import { recordedUpstream } from '../gateway/upstreams/recorded.ts';
+import { type RecordedReplies, recordedReplies } from '../gateway/upstreams/recorded.ts';
 import { type ModelSource, replayedCheck } from '../run/model-source.ts';
 import type { Halt } from '../transcript/ending.ts';
+import type { Body } from '../transcript/events.ts';
 import type { Recording } from '../transcript/recording.ts';
 import type { Run } from '../transcript/run.ts';
 import { haltAtEnd, recordedEnd, recordedStage, timedOutAfter } from './recorded-end.ts';
@@ -22,16 +23,17 @@ export function recordedPerson(decisions: Run['decisions'], otherwise?: Person):
   };
 }
 
-export function recordedSource(original: Run, recording: Recording, noise: string[]): Pick<ModelSource, 'upstream'> {
-  return {
-    upstream: (sandbox) =>
-      recordedUpstream(
-        recording,
-        normaliser([original, { header: original.header, sandbox }], noise, [Date.now()]),
-        Boolean(original.header.task.command),
-      ),
-  };
-}
+export const repliesOf = (
+  original: Run,
+  recording: Recording,
+  noise: string[],
+  sandbox: Body<'sandbox'>,
+): RecordedReplies =>
+  recordedReplies(
+    recording,
+    normaliser([original, { header: original.header, sandbox }], noise, [Date.now()]),
+    Boolean(original.header.task.command),
+  );
 
 /** Has the built-in agent send the recorded requests, whatever its own results were, and stop where they stop. */
 function replayHooks(original: Run, recording: Recording, { meter, transcript }: RunContext): ReplayHooks {
@@ -71,11 +73,11 @@ export const inheritedVerdicts =
 
 export const replaySource = (original: Run, recording: Recording, noise: string[]): ModelSource => ({
   kind: original.header.task.baseline ? 'none' : 'replayed',
-  ...recordedSource(original, recording, noise),
+  upstream: (sandbox) => repliesOf(original, recording, noise, sandbox).upstream,
   check: replayedCheck(original, noise),
   parent: { id: original.header.id, relation: 'replay' },
   recordedEnd: recordedEnd(original, recording),
-  hooks: (context) => replayHooks(original, recording, context),
+  hooks: (context) => (context.task.command ? undefined : replayHooks(original, recording, context)),
   person: recordedPerson(original.decisions),
   earlierVerdict: inheritedVerdicts(original),
   attempts: (original.verdictBy && original.verdicts.at(-1)?.attempt) || undefined,

@@ -58,7 +58,7 @@ export async function visit<T>(
   using progress = session.progress.watch();
   using scratch = scratchFolder(store, id);
   using transcript = new TranscriptWriter(scratch.path, store.pool, (event) => {
-    if (event.type === 'call' && event.step !== moment?.at) progress.event(event);
+    if (event.type === 'call') progress.event(event);
   });
   for (const [digest, blobs] of plan.files.blobs) transcript.blobs.adopt(blobs, digest);
   transcript.write('run', headerOf(id, plan, source));

@@ -30,7 +30,7 @@ function wordDiff(a: string, b: string, style: Style): [string, string] {
 }
 
 /** The lines that differ, marked "-" for A and "+" for B, with a line of context. */
-function lineDiff([a, b]: [string, string], style: Style): string[] {
+export function lineDiff([a, b]: [string, string], style: Style): string[] {
   const linesOf = (text: string): string[] => (text ? text.replace(/\n$/, '').split('\n') : []);
   const [linesA, linesB] = [linesOf(a), linesOf(b)];
   const whole = [
@@ -204,6 +204,11 @@ const allSections = (comparison: Comparison, style: Style, listsIgnored: boolean
   ...(listsIgnored && comparison.ignored.length > 0 ? [{ title: 'Ignored', lines: ignoredLines(comparison) }] : []),
 ];
 
+export const differenceParagraphs = (comparison: Comparison, style: Style, listsIgnored: boolean): string[] =>
+  allSections(comparison, style, listsIgnored).map(({ title, lines }) =>
+    [(lines.length > 0 ? style.bold : style.dim)(title), ...lines].join('\n'),
+  );
+
 export function diffText(comparison: Comparison, style: Style, listsIgnored = false): string {
   const { verdict, lines } = headline(comparison, listsIgnored);
   const settings = settingLines(comparison);
@@ -212,9 +217,7 @@ export function diffText(comparison: Comparison, style: Style, listsIgnored = fa
     ...(settings.length > 0
       ? [['Settings that differ:', ...settings.map((line) => `  ${style.yellow(line)}`)].join('\n')]
       : []),
-    ...allSections(comparison, style, listsIgnored).map(({ title, lines }) =>
-      [(lines.length > 0 ? style.bold : style.dim)(title), ...lines].join('\n'),
-    ),
+    ...differenceParagraphs(comparison, style, listsIgnored),
     table(totalsRows(comparison), (cell, row, column) => (row === 0 || column === 0 ? style.dim(cell) : cell)),
   ].join('\n\n');
 }

@@ -30,6 +30,15 @@ export const SILENT: Progress = {
   watch: () => ({ phase() {}, note() {}, event() {}, [Symbol.dispose]() {} }),
 };
 
+/** For many runs of which only the result matters. A terminal keeps their status lines, and a pipe gets no step. */
+export const briefly = (progress: TerminalProgress, stream: NodeJS.WriteStream): Progress => ({
+  say: (message) => progress.say(message),
+  trace: (error) => progress.trace(error),
+  watch: () => (isLive(stream) ? progress : SILENT).watch(),
+});
+
+const isLive = (stream: NodeJS.WriteStream): boolean => Boolean(stream.isTTY) && process.env.TERM !== 'dumb';
+
 interface Status {
   phase: string;
   began: number;
@@ -78,7 +87,7 @@ export class TerminalProgress implements Progress {
   constructor(stream: NodeJS.WriteStream, many = false) {
     this.#stream = stream;
     this.#style = styleFor(stream);
-    this.#live = Boolean(stream.isTTY) && process.env.TERM !== 'dumb';
+    this.#live = isLive(stream);
     this.#many = many;
   }
 

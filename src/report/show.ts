@@ -200,12 +200,15 @@ export function showRun(run: Run, style: Style): string {
 }
 
 /** One step in full, with its changes as a patch. */
-export function showStep(run: Run, step: Step, style: Style): string {
+export function stepText(run: Run, step: Step, style: Style): string {
   const patch = paintPatch(readablePatch(netChanges(step.files), run.blobs), style);
   const print = new Printer(style, true);
   const asked = gradingLines(run, step.n, MARGIN, (text) => print.output(text)).map((lines) => lines.join('\n'));
-  return [runSummary(run, style), print.step(step).join('\n'), patch, ...asked].filter(Boolean).join('\n\n');
+  return [print.step(step).join('\n'), patch, ...asked].filter(Boolean).join('\n\n');
 }
+
+export const showStep = (run: Run, step: Step, style: Style): string =>
+  `${runSummary(run, style)}\n\n${stepText(run, step, style)}`;
 
 /** What a person sees before applying a run. */
 export function reviewText(run: Run, style: Style): string {

@@ -1,10 +1,11 @@
 import { baselinesOf } from '../diff/baselines.ts';
 import { sidesOf } from '../diff/sides.ts';
-import { duration, inert, oneLine, table } from '../lib/text.ts';
+import { duration, oneLine, table } from '../lib/text.ts';
 import type { Run } from '../transcript/run.ts';
 import { baselinesMarkdown, baselinesText } from './baselines.ts';
 import { markdownTable } from './diff.ts';
 import { checkModelLabels } from './grading.ts';
+import { junitOf, type TestCase } from './junit.ts';
 import { sidesMarkdown, sidesText, workerLabel } from './scores.ts';
 import type { Style } from './style.ts';
 import { openings, outcomeLabel } from './summary.ts';
@@ -65,11 +66,6 @@ export function suiteMarkdown(runs: Run[], skipped: Skipped[]): string {
   ].join('\n\n');
 }
 
-const xml = (text: string): string =>
-  inert(text)
-    .replace(/[\uFFFE\uFFFF]/g, '')
-    .replace(/[<>&"\n]/g, (mark) => `&#${mark.charCodeAt(0)};`);
-
 /** A quarantined test that did not pass is reported as skipped, so that CI shows it and stays green. */
 function junitKind({ outcome, header }: Run): 'failure' | 'error' | 'skipped' | undefined {
   if (outcome === 'passed' || outcome === 'unverified') return undefined;
@@ -77,22 +73,19 @@ function junitKind({ outcome, header }: Run): 'failure' | 'error' | 'skipped' | 
   return header.task.quarantined ? 'skipped' : 'failure';
 }
 
-export function junitXml(runs: Run[], skipped: Skipped[]): string {
-  const count = (kind: string): number => runs.filter((run) => junitKind(run) === kind).length;
-  const cases = runs.map((run) => {
-    const [{ task, id }, kind] = [run.header, junitKind(run)];
-    const detail = kind ? `<${kind} message="${xml(`${outcomeLabel(run)}: ${run.reason ?? ''}`)}"/>` : '';
-    const output = `<system-out>${xml(`${outcomeLabel(run)}; ${about(run)}; run ${id}`)}</system-out>`;
-    return `<testcase classname="level ${task.level ?? 0}" name="${xml(task.name)}" time="${run.totals.ms / 1000}">${detail}${output}</testcase>`;
-  });
-  return [
-    '<?xml version="1.0" encoding="UTF-8"?>',
-    `<testsuites><testsuite name="belljar" tests="${runs.length + skipped.length}" failures="${count('failure')}" errors="${count('error')}" skipped="${count('skipped') + skipped.length}">`,
-    ...cases,
+export const junitXml = (runs: Run[], skipped: Skipped[]): string =>
+  junitOf([
+    ...runs.map((run) => {
+      const [{ task, id }, kind] = [run.header, junitKind(run)];
+      return {
+        group: `level ${task.level ?? 0}`,
+        name: task.name,
+        ms: run.totals.ms,
+        trouble: kind && { kind, message: `${outcomeLabel(run)}: ${run.reason ?? ''}` },
+        output: `${outcomeLabel(run)}; ${about(run)}; run ${id}`,
+      };
+    }),
     ...skipped.map(
-      ({ name, why }) =>
-        `<testcase classname="skipped" name="${xml(name)}"><skipped message="${xml(why)}"/></testcase>`,
+      ({ name, why }): TestCase => ({ group: 'skipped', name, trouble: { kind: 'skipped', message: why } }),
     ),
-    '</testsuite></testsuites>\n',
-  ].join('\n');
-}
+  ]);

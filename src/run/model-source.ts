@@ -37,7 +37,12 @@ export interface ModelSource {
   parent?: Body<'run'>['parent'];
   /** The replay to which this run is a control. */
   controlOf?: string;
-  hooks?(context: RunContext): ReplayHooks;
+  /** The bisection of which this run is a trial. */
+  trialOf?: string;
+  hooks?(context: RunContext): ReplayHooks | undefined;
+  hold?: RunContext['hold'];
+  /** May throw a Halt, so that the work is not checked. */
+  beforeCheck?(afterStep: number): void;
   /** Stands in for the person of the session. */
   person?: Person;
   /** Fewer attempts than the task allows, when the recording holds no more. */

@@ -7,7 +7,7 @@ import { explained, messageOf } from '../lib/errors.ts';
 import { VERSION } from '../lib/version.ts';
 import { ApiFailure } from '../protocols/errors.ts';
 import type { Sandbox } from '../runtime/sandbox.ts';
-import { newId } from '../store/store.ts';
+import { newId, type Store } from '../store/store.ts';
 import type { Ending } from '../transcript/ending.ts';
 import { Halt } from '../transcript/ending.ts';
 import type { Body } from '../transcript/events.ts';
@@ -47,8 +47,7 @@ export async function executeRun(
   const id = slot?.id ?? newId();
   using progress = session.progress.watch();
   using _running = markRunning(store.runFolder(id));
-  const folder = source.controlOf ? store.controlFolder(source.controlOf, id) : store.runFolder(id);
-  using transcript = new TranscriptWriter(folder, store.pool, (event) => progress.event(event));
+  using transcript = new TranscriptWriter(folderOf(id, source, store), store.pool, (event) => progress.event(event));
   for (const [digest, blobs] of plan.files.blobs) transcript.blobs.adopt(blobs, digest);
   transcript.write('run', headerOf(id, plan, source, slot));
 
@@ -108,6 +107,12 @@ export async function executeRun(
     });
   }
   return readRun(transcript.file);
+}
+
+/** Controls and trials lie apart, so that they are not listed, and are never the latest run. */
+function folderOf(id: string, { controlOf, trialOf }: ModelSource, store: Store): string {
+  if (trialOf) return store.trialFolder(trialOf, id);
+  return controlOf ? store.controlFolder(controlOf, id) : store.runFolder(id);
 }
 
 /** The later format only where a reader of the first would misread the run, or replay it as another. */

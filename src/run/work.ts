@@ -49,8 +49,9 @@ async function confirm(occasion: Occasion, context: CheckContext, source: ModelS
 }
 
 export function checkContextOf(opened: RunContext, source: ModelSource, progress: RunProgress): CheckContext {
-  const hooks = opened.task.command ? undefined : source.hooks?.(opened);
+  const hooks = source.hooks?.(opened);
   return {
+    hold: source.hold,
     ...opened,
     progress,
     atEnd: [],
@@ -58,6 +59,7 @@ export function checkContextOf(opened: RunContext, source: ModelSource, progress
     checkModel: checkModelOf(opened, source),
     hooks,
     async beforeCheck() {
+      source.beforeCheck?.(opened.meter.steps);
       if (!source.regrade) return;
       await opened.watcher.finish(opened.meter.steps);
       await source.regrade.requireSameWork(opened.transcript.file, progress);

@@ -1,10 +1,12 @@
 // The only code that deletes runs. It follows no link, so it stays inside the store.
 
 import * as fs from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { codeOf, InputError } from '../lib/errors.ts';
 import { isWithin, realPath } from '../lib/paths.ts';
+import { ownerIsDead } from '../lib/process-owner.ts';
 import { TRANSCRIPT } from '../transcript/writer.ts';
+import { readBisections } from './bisection.ts';
 import { dropDeadClaims, holdClaims, readClaims } from './claims.ts';
 import { activityIn } from './inventory.ts';
 import { KEY } from './location.ts';
@@ -46,7 +48,7 @@ const eraseRun = (folder: string): number =>
 
 /** Refuses a store whose runs or experiments really lie elsewhere. */
 export function requireContained(store: Store): void {
-  for (const folder of [store.runFolder(''), dirname(store.experimentFile(''))]) {
+  for (const folder of [store.runFolder(''), store.bisectionFolder(''), dirname(store.experimentFile(''))]) {
     if (isWithin(realPath(store.folder), realPath(folder))) continue;
     throw new InputError(
       `${folder} is a link to ${realPath(folder)}, and belljar removes nothing outside its store. Name the store that holds that folder with --store, or remove the runs by hand.`,
@@ -79,6 +81,14 @@ function pagesOf(ids: string[], store: Store): string[] {
 const judgedOf = (ids: string[], store: Store): string[] =>
   pathsIn(join(store.folder, JUDGE)).filter((folder) => ids.includes(basename(folder)));
 
+/** So do the trials of a bisection. It also goes once a run that it is about has gone in another way. */
+const orphanedBisections = (store: Store): string[] =>
+  readBisections(store).flatMap(({ id, runs, owner }) =>
+    (!owner || ownerIsDead(owner)) && runs.some((file) => !fs.existsSync(resolve(store.base, file)))
+      ? store.bisectionFolder(id)
+      : [],
+  );
+
 /** Runs hold hard links to the pool's blobs, so one with a single name belongs to no run. */
 function sweepPool(store: Store): number {
   const digestOf = (path: string): string | undefined => basename(path).match(/^[\da-f]{64}(?=$|\.)/)?.[0];
@@ -103,7 +113,6 @@ export function carryOut({ runs, experiments }: Removal, store: Store): number {
   // Without a key, --store may name some other program's folder, with blobs of its own.
   if (!fs.existsSync(join(store.folder, KEY))) return named;
   dropDeadClaims(store.folder);
-  return (
-    named + sum([...stubsIn(store), ...pagesOf(ids, store), ...judgedOf(ids, store)].map(erase)) + sweepPool(store)
-  );
+  const rest = [...stubsIn(store), ...pagesOf(ids, store), ...judgedOf(ids, store), ...orphanedBisections(store)];
+  return named + sum(rest.map(erase)) + sweepPool(store);
 }

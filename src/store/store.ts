@@ -14,6 +14,8 @@ export { STORE } from './location.ts';
 
 /** The folder, in that of a replay, that holds its controls. */
 export const CONTROLS = 'controls';
+/** The folder that holds a folder for each bisection, with its trials. */
+export const BISECTIONS = 'bisections';
 export const POOL = 'blobs';
 /** The folder of a judge's records. */
 export const JUDGE = 'judge';
@@ -71,6 +73,20 @@ export class Store {
 
   controlFolder(replay: string, id: string): string {
     return join(this.runFolder(replay), CONTROLS, id);
+  }
+
+  bisectionFolder(id: string): string {
+    return join(this.folder, BISECTIONS, id);
+  }
+
+  trialFolder(bisection: string, id: string): string {
+    return join(this.bisectionFolder(bisection), id);
+  }
+
+  /** Oldest first. */
+  bisectionIds(): string[] {
+    const folder = this.bisectionFolder('');
+    return (fs.existsSync(folder) ? fs.readdirSync(folder) : []).filter(timeOfId).sort();
   }
 
   transcript(id: string): string {
@@ -152,11 +168,17 @@ export class Store {
     if (stat) throw new InputError(`The folder ${name} has no ${TRANSCRIPT}. Name a run's folder, or its id.`);
     if (this.namesExperiment(name))
       throw new InputError(`${name} is an experiment, and this takes one run. "belljar diff ${name}" lists its runs.`);
-    const owners = /^\d{8}-\d{6}-\w{8}$/.test(name) && !ids.includes(name) ? ids : [];
-    const control = owners
-      .map((id) => join(this.controlFolder(id, name), TRANSCRIPT))
+    const unlisted = timeOfId(name) && !ids.includes(name) ? this.#controlOrTrial(name, ids) : undefined;
+    return unlisted ?? this.transcript(this.#choose(name, ids, 'run'));
+  }
+
+  #controlOrTrial(id: string, runs: string[]): string | undefined {
+    return [
+      ...runs.map((replay) => this.controlFolder(replay, id)),
+      ...this.bisectionIds().map((bisection) => this.trialFolder(bisection, id)),
+    ]
+      .map((folder) => join(folder, TRANSCRIPT))
       .find((file) => fs.existsSync(file));
-    return control ?? this.transcript(this.#choose(name, ids, 'run'));
   }
 
   #choose(name: string, ids: string[], kind: string): string {

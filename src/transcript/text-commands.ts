@@ -10,6 +10,9 @@ const FORMATS = [
   { opens: /```bash\s*\n/g, closes: '\n```', mark: '```bash' },
 ];
 
+/** A command whose output starts with this line ends the work. The rest of that output is the submission. */
+export const SUBMITS = /COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT|MINI_SWE_AGENT_FINAL_OUTPUT/;
+
 /** One pattern for a whole block would take quadratic time on blocks that never close. */
 function blocksIn(text: string, { opens, closes }: (typeof FORMATS)[number]): string[] {
   const blocks: string[] = [];

@@ -35,3 +35,8 @@ export function treeBlobs(digest: string, blobs: Blobs): string[] {
 export function ancestors(path: string): string[] {
   return [...path.matchAll(/\//g)].map((slash) => path.slice(0, slash.index));
 }
+
+export function emptyFolders({ folders, files }: Tree): string[] {
+  const filled = new Set([...folders, ...files.map(({ path }) => path)].flatMap(ancestors));
+  return folders.filter((folder) => !filled.has(folder));
+}

@@ -19,7 +19,7 @@ import { type Listing, MAX_FILES, tooManyFiles, unreadable } from './listing.ts'
 const MAX_FILE_BYTES = 4 * 2 ** 30;
 const IN_MEMORY_BYTES = 8 * 2 ** 20;
 
-const hiddenIn = (content: Buffer, apiKeys: ApiKeys): Buffer =>
+export const hiddenIn = (content: Buffer, apiKeys: ApiKeys): Buffer =>
   apiKeys.foundIn(content) ? Buffer.from(apiKeys.hide(content.toString('latin1')), 'latin1') : content;
 
 /** Copies files of the host into blobs, and makes sure that the API key is in none of them. */

@@ -92,6 +92,11 @@ export class Watcher {
     });
   }
 
+  /** Resolves once the scans that were asked for so far are on record. */
+  async idle(): Promise<void> {
+    await this.#last;
+  }
+
   async #lookAtAll(): Promise<Map<string, Stat | null>> {
     const seen = await this.#look(false);
     const suspects = new Map([...seen, ...this.#deferred, ...(await this.#look(true))]);

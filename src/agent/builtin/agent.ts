@@ -20,7 +20,7 @@ const MAX_IDLE_REPLIES = 8;
 /** Leads the agent along a recording. Any method may throw a Halt, where the recording ends or no longer fits. */
 export interface ReplayHooks {
   /** What to send in place of the agent's own request. */
-  request: (own: Native) => Promise<Native>;
+  request?: (own: Native) => Promise<Native>;
   beforeStep?(step: number, phase: 'call' | 'run'): void;
   /** A benchmark's agent starts on this stage. */
   atStage?(index: number): void;

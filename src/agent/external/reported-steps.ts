@@ -126,6 +126,7 @@ export class ReportedSteps implements Observer {
     const calls = isText
       ? commandsInText(text, this.#instructions).map((command) => ({ id: '', name: 'bash', input: { command } }))
       : completeCalls;
+    if (calls.length > 0) await this.#context.hold?.(meter.steps + 1);
     meter.allowSteps(calls.length);
     const made: OpenCall[] = [];
     for (const { id, name, input } of calls) {
@@ -142,7 +143,6 @@ export class ReportedSteps implements Observer {
       });
       made.push({ step, thread, id, tool: name, input, hasChild: false, isText });
     }
-    for (const { step } of made) await this.#context.hold?.(step);
     for (const call of made) this.denial ??= await oversight.review(call, false);
     if (this.denial === undefined) this.#open.push(...made);
     // A reply is let through whole or not at all.

@@ -1,6 +1,7 @@
 import type { Command } from '../command.ts';
 import { apply } from './apply.ts';
 import { audit } from './audit.ts';
+import { bisect } from './bisect.ts';
 import { bundle } from './bundle.ts';
 import { catalog } from './catalog.ts';
 import { check } from './check.ts';
@@ -36,6 +37,7 @@ export const COMMANDS: Command[] = [
   regrade,
   shell,
   diff,
+  bisect,
   audit,
   apply,
   catalog,

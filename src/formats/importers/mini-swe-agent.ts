@@ -3,7 +3,7 @@
 
 import { tryParse } from '../../lib/json.ts';
 import { textOf } from '../../protocols/content.ts';
-import { commandsInText, namesFormat, resultWith, textResult } from '../../transcript/text-commands.ts';
+import { commandsInText, namesFormat, resultWith, SUBMITS, textResult } from '../../transcript/text-commands.ts';
 import { type Fields, numberOf, recordOf, recordsOf, stringOf } from '../fields.ts';
 import type { Call, ImportedRun } from '../imported-run.ts';
 import { Conversation } from './conversation.ts';
@@ -11,7 +11,6 @@ import type { Importer } from './importer.ts';
 
 const REFUSED = /^Commands? not executed\./;
 const INTERRUPTED = /^(Interrupted by user|The user added a new task)/;
-const SUBMITS = /COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT|MINI_SWE_AGENT_FINAL_OUTPUT/;
 
 function toolCallsOf({ tool_calls, output }: Fields): { id: string; tool: string; input: unknown }[] {
   const items = recordsOf(output).filter(({ type }) => type === 'function_call');

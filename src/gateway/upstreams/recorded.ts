@@ -29,15 +29,27 @@ function nearestOpening(identity: string, identities: string[]): string | undefi
     .sort((a, b) => b.score - a.score)[0]?.each;
 }
 
+interface Entry {
+  exchange: Exchange;
+  hint: string;
+  served: boolean;
+}
+
+export interface RecordedReplies {
+  upstream: Upstream;
+  /** What `upstream` would answer this request with. */
+  find(body: Native): Exchange | undefined;
+}
+
 /**
  * Serves recorded replies, in whatever order they are asked for. Errors that a retry got past are not repeated.
  * With `breaksStreams`, a stream that broke off does so again: an external agent may act on the part that it got.
  */
-export function recordedUpstream(
+export function recordedReplies(
   { history, exchanges }: Recording,
   normalise: Normalise,
   breaksStreams = false,
-): Upstream {
+): RecordedReplies {
   const { protocol } = history;
   /** A request is known by the model's last turn or, when it opens a conversation, by its tools and first message. */
   const identitiesOf = (messages: Native[], whole: () => Native): string[] => {
@@ -48,7 +60,7 @@ export function recordedUpstream(
   /** Tells apart requests with one identity, such as the next turn and a side request for a summary. */
   const hintOf = (messages: Native[]): string => normalise(newTexts(protocol, messages).join('\n'));
 
-  const index = new Map<string, { exchange: Exchange; hint: string; served: boolean }[]>();
+  const index = new Map<string, Entry[]>();
   for (const exchange of exchanges) {
     const messages = history.messages(exchange.request);
     const entry = { exchange, hint: hintOf(messages), served: false };
@@ -56,8 +68,8 @@ export function recordedUpstream(
       index.set(identity, [...(index.get(identity) ?? []), entry]);
   }
 
-  return offlineUpstream((body) => {
-    const { messages, isStreamed } = protocol.readRequest(body);
+  const entryFor = (body: Native): Entry | undefined => {
+    const { messages } = protocol.readRequest(body);
     const identities = identitiesOf(messages, () => body);
     const identity = identities.find((each) => index.has(each)) ?? identities[0] ?? '';
     const known = index.get(identity) ?? index.get(nearestOpening(identity, [...index.keys()]) ?? identity) ?? [];
@@ -66,7 +78,11 @@ export function recordedUpstream(
     const alike = all.filter((entry) => entry.hint === hint);
     const candidates = alike.length > 0 ? alike : all;
     const answered = candidates.filter(({ exchange }) => !exchange.error);
-    const found = answered.find(({ served }) => !served) ?? answered.at(-1) ?? candidates.at(-1);
+    return answered.find(({ served }) => !served) ?? answered.at(-1) ?? candidates.at(-1);
+  };
+
+  const upstream = offlineUpstream((body) => {
+    const [found, { isStreamed }] = [entryFor(body), protocol.readRequest(body)];
     if (!found) return protocol.errorResponse(400, DIVERGED, NO_RETRY);
     found.served = true;
     const { reply, error, status } = found.exchange;
@@ -75,4 +91,5 @@ export function recordedUpstream(
     const failed = status >= 400 && status < 600 ? status : 500;
     return protocol.errorResponse(failed, error ?? apiError(failed, 'The API sent no reply.'), NO_RETRY);
   });
+  return { upstream, find: (body) => entryFor(body)?.exchange };
 }

@@ -276,8 +276,8 @@ test('secrets are masked by name, URL and shape, wherever they recur, and can be
     environment: plain,
     command: [expect.stringMatching(/^--password=\$\{secret:DB_PASSWORD:/)],
   });
-  expect(unmaskSecrets(masked, {}).missing).toEqual(['DB_PASSWORD', 'URL', 'PLAIN']);
-  expect(unmaskSecrets(masked, { DB_PASSWORD, URL, PLAIN })).toEqual({ config: model, missing: [] });
+  expect(unmaskSecrets(masked, () => undefined).missing).toEqual(['DB_PASSWORD', 'URL', 'PLAIN']);
+  expect(unmaskSecrets(masked, (name) => ({ DB_PASSWORD, URL, PLAIN })[name])).toEqual({ config: model, missing: [] });
 });
 
 /** The files of the corpus that are refused, each with the opening that it asks for. */

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'bun:test';
 import { chatDialect } from '../../../src/agent/builtin/client/chat.ts';
 import { isPassing } from '../../../src/gateway/faults.ts';
-import { recordedUpstream } from '../../../src/gateway/upstreams/recorded.ts';
+import { recordedReplies } from '../../../src/gateway/upstreams/recorded.ts';
 import { chat } from '../../../src/protocols/chat/protocol.ts';
 import { readRecording } from '../../../src/transcript/recording.ts';
 import { eventsOf, hasCorpus } from '../../support/files.ts';
@@ -331,7 +331,7 @@ test('what an agent kept of a broken reply is no turn, for a script or a replay'
   const turn = [message, { role: 'tool', tool_call_id: message.tool_calls[0].id, content: '' }];
   const kept = await post({ messages: [user('hi'), { role: 'assistant', content: 'I wi' }, ...turn] });
   expect(chat.readReply(await kept.json()).text).toBe('Done.');
-  const replay = gateway({ answer: recordedUpstream(await readRecording(file), (text) => text) });
+  const replay = gateway({ answer: recordedReplies(await readRecording(file), (text) => text).upstream });
   expect(await (await replay.post({ messages: [user('hi'), ...turn] })).text()).toContain('Done.');
 });
 

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'bun:test';
 import { responsesDialect as dialect } from '../../../../src/agent/builtin/client/responses.ts';
 import { isPassing, modelFault } from '../../../../src/gateway/faults.ts';
-import { recordedUpstream } from '../../../../src/gateway/upstreams/recorded.ts';
+import { recordedReplies } from '../../../../src/gateway/upstreams/recorded.ts';
 import { scriptedUpstream } from '../../../../src/gateway/upstreams/scripted.ts';
 import { responses } from '../../../../src/protocols/responses/protocol.ts';
 import { readRecording } from '../../../../src/transcript/recording.ts';
@@ -53,7 +53,7 @@ describe('a compaction', () => {
     const [made] = (await (await post({})).json()).output;
     const history = [HI, made, result(made.call_id)];
     const first = await (await post({ input: history }, COMPACT)).json();
-    const replay = async () => gateway({ answer: recordedUpstream(await readRecording(file), (text) => text) });
+    const replay = async () => gateway({ answer: recordedReplies(await readRecording(file), (text) => text).upstream });
     expect(await (await (await replay()).post({ input: history })).text()).toContain('has diverged');
 
     expect(first.output.at(-1).type).toBe('compaction');
@@ -92,7 +92,9 @@ describe('the record', () => {
     const turn = { say: 'Half.', bash: 'ls', fail: { status: 500, times: 1, midStream } };
     const { post, file } = gateway({ answer: scripted(turn) });
     await (await post({ stream: true })).text();
-    const replay = gateway({ answer: recordedUpstream(await readRecording(file), (text) => text, breaksStreams) });
+    const replay = gateway({
+      answer: recordedReplies(await readRecording(file), (text) => text, breaksStreams).upstream,
+    });
     const response = await replay.post({ stream: true });
     const text = await response.text();
     expect([response.status, text.includes('Half.')]).toEqual([status, status === 200]);

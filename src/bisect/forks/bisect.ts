@@ -1,0 +1,194 @@
+// `bisect RUN --forks K`: forks a run at some of its steps, and looks for the one after which the pass rate is another.
+
+import { isJudged } from '../../diff/counted.ts';
+import { type Arm, forkArms } from '../../experiment/arms.ts';
+import { sharing } from '../../experiment/execute.ts';
+import type { RunRequest } from '../../experiment/request.ts';
+import { BackOff } from '../../gateway/back-off.ts';
+import type { Budget } from '../../gateway/meter.ts';
+import { chargeFor } from '../../gateway/prices.ts';
+import { addressOf } from '../../gateway/upstreams/server.ts';
+import { allDone } from '../../lib/async.ts';
+import { dollars, plural } from '../../lib/text.ts';
+import { protocolOf } from '../../protocols/index.ts';
+import { outcomeLabel } from '../../report/summary.ts';
+import { requireScriptsUsed } from '../../run/model-source.ts';
+import type { Plan } from '../../run/plan.ts';
+import { type Recording, readRecording } from '../../transcript/recording.ts';
+import type { Run } from '../../transcript/run.ts';
+import { spreadOver } from '../steps/search.ts';
+import { conditionsOf, type TrialLog, Trials } from '../trials.ts';
+import { troubleOf } from '../verdicts.ts';
+import { mostSteps, nextStep, type Point, type Turn, turnOf } from './turning.ts';
+
+export interface ForkOptions {
+  forks: number;
+  every?: boolean;
+  /** Fork at these steps, and at no other. */
+  at?: number[];
+  force?: boolean;
+  recorded?: boolean;
+  /** Only estimate the cost. */
+  dryRun?: boolean;
+}
+
+export interface Estimate {
+  forks: number;
+  /** If each fork went on as the run did. Null where a price is unknown. */
+  usd: number | null;
+  words: string;
+}
+
+export interface ForkBisection extends TrialLog {
+  original: Run;
+  estimate: Estimate;
+  spentUsd: number | null;
+  /** The run passed, so what is sought is where the rate rises. */
+  rises: boolean;
+  points: Point[];
+  turn?: Turn;
+  /** Why forks are missing, if some are. */
+  gap?: string;
+  /** The forks that broke down, and say nothing of the model. */
+  unfinished: Run[];
+}
+
+/** A fork starts with a reply of the model. The last continues the run. */
+const stepsOf = ({ steps }: Run): number[] => [
+  ...steps.flatMap(({ n, turn }, at) => (steps.findIndex((step) => step.turn === turn) === at ? n : [])),
+  steps.length + 1,
+];
+
+/** What the replies from a step on cost, at the prices of the plan's model. */
+function costFrom(
+  step: number,
+  { steps, header }: Run,
+  { exchanges }: Recording,
+  { model, task }: Plan,
+): number | null {
+  const turn = steps[step - 1]?.turn ?? (steps.at(-1)?.turn ?? 0) + 1;
+  const later = exchanges.filter(({ request, reply }) => reply && request >= turn);
+  // A run that was cut short lacks the reply that its last fork asks for.
+  const costs = (later.length > 0 ? later : exchanges.slice(-1)).map(({ reply, usd }) => {
+    const { usage } = reply ? protocolOf(header.model).readReply(reply) : { usage: undefined };
+    const priced = chargeFor(model, { model, usage: usage && { ...usage, usd: undefined } }, {}, task.prices).usd;
+    return model === header.model.id ? (usd ?? priced) : priced;
+  });
+  return costs.includes(null) ? null : costs.reduce<number>((sum, usd) => sum + (usd ?? 0), 0);
+}
+
+function estimateOf(
+  first: number[],
+  most: number,
+  forks: number,
+  costAt: (step: number) => number | null,
+  isLive: boolean,
+): Estimate {
+  const costs = first.map(costAt);
+  const mean = costs.includes(null) ? null : costs.reduce<number>((sum, usd) => sum + (usd ?? 0), 0) / costs.length;
+  const usd = mean === null ? null : mean * most * forks;
+  const count = `${most > first.length ? 'up to ' : ''}${plural(most * forks, 'fork')} at ${plural(most, 'step')}`;
+  const cost =
+    usd === null
+      ? 'the cost is unknown, as the price or the tokens of the model are'
+      : `about ${dollars(usd)}${isLive ? '' : ' if live'}, if each goes on as the run did`;
+  return { forks: most * forks, usd, words: `${count}; ${cost}` };
+}
+
+export async function bisectForks(
+  original: Run,
+  options: ForkOptions,
+  request: RunRequest,
+): Promise<ForkBisection | Estimate> {
+  const { forks, every, at = [], force, recorded, dryRun } = options;
+  const { variations, schedule, server, secrets } = request;
+  const { scripts } = variations;
+  requireScriptsUsed(scripts, forks);
+  const { arms, armsAt, session } = await forkArms(
+    { run: original.file, at: 1, force, recorded },
+    { ...variations, tasks: [], repeat: forks },
+    { server, secrets, session: request.session, budgetUsd: schedule.budgetUsd },
+  );
+  const { plan } = arms[0] as Arm;
+  const steps = stepsOf(original);
+  const named = steps.filter((step, index) => at.some((each) => each >= step && each < (steps[index + 1] ?? step + 1)));
+  const isFixed = every || named.length > 0;
+  const first = every ? steps : isFixed ? named : [...new Set([1, ...spreadOver(steps, 2), ...steps.slice(-1)])];
+  const most = isFixed ? first.length : mostSteps(steps);
+  const recording = await readRecording(original.file);
+  const estimate = estimateOf(
+    first,
+    most,
+    forks,
+    (step) => costFrom(step, original, recording, plan),
+    scripts.length === 0,
+  );
+  if (dryRun) return estimate;
+  session.progress.say(`estimate: ${estimate.words}`);
+
+  const address = scripts.length === 0 && addressOf(protocolOf(plan), server);
+  using trials = new Trials([original], ['forks', conditionsOf(plan, scripts), address, force], session, schedule.jobs);
+  const budget: Budget = { usd: schedule.budgetUsd ?? Number.POSITIVE_INFINITY, spent: await trials.spent() };
+  const backOff = new BackOff();
+  const made = new Map<number, Run[]>();
+  const forkAt = async (some: number[]): Promise<void> => {
+    const planned = await allDone(some.map(async (step) => ({ step, ...((await armsAt(step))[0] as Arm) })));
+    // Steps take turns, so that a budget which ends early leaves as much of one as of another.
+    const turns = Array.from({ length: forks }, (_, number) => planned.map((arm) => ({ ...arm, number }))).flat();
+    await allDone(
+      turns.map(async ({ step, sources, number }) => {
+        const run = await trials.run(
+          {
+            name: `${step} ${number}`,
+            label: `fork ${number + 1} of ${forks} at step ${step}`,
+            outcome: (run) => (isJudged(run) ? outcomeLabel(run) : `unfinished. ${troubleOf(run)}`),
+            prepare: async () =>
+              budget.spent < budget.usd ? { plan, source: sharing(sources(number), backOff, budget) } : undefined,
+          },
+          budget,
+        );
+        made.set(step, [...(made.get(step) ?? []), ...(run ? [run] : [])]);
+      }),
+    );
+  };
+  const tallies = (): Point[] =>
+    [...made]
+      .map(([step, runs]) => ({
+        step,
+        runs: runs.filter(isJudged).length,
+        passed: runs.filter((run) => isJudged(run) && run.outcome === 'passed').length,
+      }))
+      .sort((a, b) => a.step - b.step);
+
+  const rises = original.outcome === 'passed';
+  await forkAt(first);
+  while (made.size < most && tallies().every(({ runs }) => runs > 0)) {
+    const step = nextStep(tallies(), steps, rises);
+    if (step === undefined) break;
+    await forkAt([step]);
+  }
+
+  const runs = [...made.values()].flat();
+  const unfinished = runs.filter((run) => !isJudged(run));
+  const points = tallies();
+  const lacking = points.reduce((sum, point) => sum + forks - point.runs, 0);
+  if (lacking === 0) trials.finish();
+  const why =
+    budget.spent >= budget.usd
+      ? `The budget of ${dollars(budget.usd)} is spent.`
+      : unfinished[0] && troubleOf(unfinished[0]);
+  return {
+    ...trials.log,
+    original,
+    estimate,
+    spentUsd: runs.some(({ totals }) => totals.usd === null) ? null : budget.spent,
+    rises,
+    points,
+    turn: turnOf(
+      points.filter((point) => point.runs > 0),
+      rises,
+    ),
+    gap: lacking > 0 ? `${plural(lacking, 'fork')} did not finish. ${why}` : undefined,
+    unfinished,
+  };
+}

@@ -1,0 +1,135 @@
+// Replays the runs that some names stand for: one run, an experiment, or a folder of runs as a gate in CI.
+
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { partsByFlakiness } from '../diff/compare.ts';
+import { trialAt } from '../formats/harbor/folders.ts';
+import { conversationAt } from '../formats/importers/openhands/folder.ts';
+import { isOurs, openRun } from '../formats/open.ts';
+import { InputError } from '../lib/errors.ts';
+import { plural } from '../lib/text.ts';
+import type { ReplayResult } from '../report/replays.ts';
+import type { Session, SessionOptions } from '../run/session.ts';
+import { makeBaseline } from '../store/baseline.ts';
+import { currentMembers, readExperiment } from '../store/experiment.ts';
+import { namesFolder, transcriptsOf } from '../store/named-runs.ts';
+import type { Store } from '../store/store.ts';
+import { loadTask } from '../task/loaders/index.ts';
+import { taskOf, taskWithin } from '../task/origin.ts';
+import type { Task } from '../task/task.ts';
+import { readEntries } from '../transcript/reader.ts';
+import type { Run } from '../transcript/run.ts';
+import { TRANSCRIPT } from '../transcript/writer.ts';
+import { type LogOptions, replayLog } from './log/replay.ts';
+import { readOriginal } from './original.ts';
+import { type ReplayOptions, replay } from './replay.ts';
+
+export interface GateOptions extends ReplayOptions, Partial<LogOptions> {
+  /** Make each replay that differs the baseline of its run. */
+  update?: boolean;
+}
+
+const holdsRuns = (name: string, store: Store): boolean =>
+  namesFolder(name) &&
+  !store.ids().includes(name) &&
+  !(existsSync(join(name, TRANSCRIPT)) || conversationAt(name) || trialAt(name));
+
+export const namesMany = (names: string[], store: Store): boolean =>
+  names.length > 1 || names.some((name) => store.namesExperiment(name) || holdsRuns(name, store));
+
+async function headerOf(file: string): Promise<Run['header'] | undefined> {
+  for await (const entry of readEntries(file))
+    return entry.kind === 'event' && entry.event.type === 'run' ? entry.event : undefined;
+  return undefined;
+}
+
+/** A store's folder also holds the replays of its runs, and would grow with every use. */
+async function recordingsIn(
+  folder: string,
+  { store, progress }: SessionOptions,
+  takesLogs: boolean,
+): Promise<string[]> {
+  const found: { file: string; header?: Run['header'] }[] = [];
+  let others = 0;
+  for (const file of transcriptsOf(folder, store)) {
+    if (await isOurs(file)) found.push({ file, header: await headerOf(file) });
+    else if (takesLogs || file.endsWith(TRANSCRIPT)) found.push({ file });
+    else others++;
+  }
+  if (others > 0)
+    progress.say(`left out ${plural(others, 'file')} that belljar did not write. Another tool's log needs --task`);
+  const ids = new Set(found.map(({ header }) => header?.id));
+  const files = found.flatMap(({ file, header }) =>
+    header?.parent?.relation === 'replay' && ids.has(header.parent.id) ? [] : file,
+  );
+  if (files.length === 0)
+    throw new InputError(`The folder ${folder} holds no run. Copy the folders of some runs into it.`);
+  return files;
+}
+
+export async function transcriptsToReplay(
+  names: string[],
+  session: SessionOptions,
+  { task }: GateOptions,
+): Promise<string[]> {
+  const { store } = session;
+  const files: string[] = [];
+  for (const name of names) {
+    if (store.namesExperiment(name))
+      files.push(...currentMembers(readExperiment(store.findExperiment(name))).map(({ id }) => store.transcript(id)));
+    else
+      files.push(
+        ...(holdsRuns(name, store) ? await recordingsIn(name, session, task !== undefined) : [store.find(name)]),
+      );
+  }
+  if (files.length === 0) throw new InputError(`${names.join(', ')} has no run to replay.`);
+  return [...new Set(files)];
+}
+
+/** Reads a run or a log, so that what is wrong with it shows before the engine is asked for. */
+export async function readReplayed(file: string, { task, update, workdir }: GateOptions): Promise<Run> {
+  if (!existsSync(file.replace(/#\d+$/, ''))) throw new InputError(`${file} is missing. Restore it from a copy.`);
+  const log = task === undefined ? undefined : await openRun(file);
+  if (log?.header.imported && update)
+    throw new InputError("Another tool's log has no baseline. Keep the run that its replay makes, and replay that.");
+  if (log?.header.imported) return log;
+  if (workdir !== undefined) throw new InputError("--workdir is for another tool's log, with --task. Leave it out.");
+  return readOriginal(file);
+}
+
+/** With `isGate`, a run outside its store is replayed in the project of the session's, where that has its task. */
+export async function replayOne(
+  original: Run,
+  session: Session,
+  options: GateOptions,
+  isGate: boolean,
+): Promise<ReplayResult> {
+  const { task, update } = options;
+  if (task !== undefined && original.header.imported) {
+    const found = await replayLog(original, session, { ...options, task });
+    const state = found.broken ? 'error' : found.log.gaps.length > 0 ? 'incomplete' : stateOf(found.comparison);
+    return { original, state, ...found };
+  }
+  let hasProject = false;
+  const findTask = (run: Run): Task | undefined => {
+    const found =
+      task === undefined
+        ? (taskOf(run) ?? (isGate ? taskWithin(session.store.base, run) : undefined))
+        : loadTask(task, {}, { lenient: true });
+    hasProject = found !== undefined;
+    return found;
+  };
+  const found = await replay(original, session, { ...options, findTask });
+  const state = found.broken ? 'error' : stateOf(found.comparison);
+  if (update && state === 'different') makeBaseline(original, found.comparison.b);
+  return { original, state: update && state === 'different' ? 'updated' : state, ...found, isAsRecorded: !hasProject };
+}
+
+function stateOf(comparison: ReplayResult['comparison']): ReplayResult['state'] {
+  if (comparison.same) return 'same';
+  return comparison.isEmpty
+    ? 'incomplete'
+    : comparison.flaky.length > 0 || partsByFlakiness(comparison)
+      ? 'flaky'
+      : 'different';
+}

@@ -1,0 +1,123 @@
+// Another agent's call, as calls of the built-in agent's tools.
+
+import { patchActions } from '../../audit/patches.ts';
+import { REPLACES_ALL } from '../../audit/rebuild.ts';
+import { isRecord } from '../../lib/json.ts';
+import { shellWord } from '../../lib/shell-word.ts';
+import { type Action, delegates, ownActions, quoted, scriptOf } from '../../transcript/actions.ts';
+import type { Run, Step } from '../../transcript/run.ts';
+
+export interface Call {
+  tool: 'bash' | 'read_file' | 'write_file' | 'edit_file';
+  input: Record<string, string>;
+}
+
+export type Translation =
+  /** `shows` is what the log's result holds that can be compared, besides whether it failed. */
+  | { kind: 'calls'; calls: Call[]; shows: 'output' | 'file' | 'nothing' | 'something else' }
+  /** It did not touch the sandbox then, and so need not now. */
+  | { kind: 'idle' }
+  | { kind: 'impossible'; why: string };
+
+class Impossible extends Error {}
+
+/** Each command of these starts in a new shell. */
+const FRESH_AGENTS = /mini-swe|codex|gemini|opencode|^pi$|qwen|inspect|aider/;
+const FRESH_TOOLS = /^(exec_command|shell|shell_command|local_shell|container\.exec|run_shell_command)$/;
+
+/** The agent's own notes, and its words to the user. */
+const BOOKKEEPING =
+  /^(todo_?(write|read)|(write|update)_todos?|update_plan|task_?(create|update|list|get|tracker)|(enter|exit)_?plan_?mode|think|finish|submit|report_intent|update_topic|(mark_)?task_complete|wait_agent|close_agent)$/i;
+const NEVER_RAN =
+  /^(<tool_use_error>|The user (doesn't want|rejected)|Permission (to use|for this)|Commands? not executed|\[?Operation Cancelled|(exec command |patch )?rejected)/i;
+const PATCH_COMMAND = /^apply_?patch\s*<<\s*(['"]?)(\w+)\1\n(.*)\n\2$/s;
+
+const replacingAll = ({ path, old, new: fresh }: Action & { kind: 'edit' }): string =>
+  `(file=${shellWord(path)} old=${shellWord(old)} new=${shellWord(fresh)} done=
+rest=$(cat "$file" && echo .) || exit; rest=\${rest%.}
+case $rest in *"$old"*) ;; *) echo 'The text to replace is not in the file.'; exit 1 ;; esac
+while :; do case $rest in *"$old"*) done=$done\${rest%%"$old"*}$new rest=\${rest#*"$old"} ;; *) break ;; esac; done
+printf %s "$done$rest" > "$file")`;
+
+const bash = (command: string): Call => ({ tool: 'bash', input: { command } });
+
+/** A comment or a here-document must end before the bracket. */
+const inSubshell = (command: string): string => (/[\n#]/.test(command) ? `(\n${command}\n)` : `( ${command} )`);
+
+function shellCall(command: string, fields: Record<string, unknown>, isFresh: boolean): Call {
+  if (
+    String(fields.is_input) === 'true' ||
+    (typeof fields.keystrokes === 'string' && !/\n$/.test(fields.keystrokes)) ||
+    !command
+  )
+    throw new Impossible('it types into a program that is running, or waits for one');
+  const folder = [fields.workdir, fields.dir_path, fields.directory, fields.cwd].find(
+    (each) => each && typeof each === 'string',
+  );
+  const placed = folder ? `cd ${quoted(String(folder))} || exit\n${command}` : command;
+  if (isInBackground(fields)) return bash(`${inSubshell(placed)} >/dev/null 2>&1 &`);
+  return bash(isFresh || folder ? inSubshell(placed) : placed);
+}
+
+const isInBackground = (fields: Record<string, unknown>): boolean =>
+  fields.run_in_background === true || fields.is_background === true || fields.mode === 'async';
+
+function callsFor(action: Action, fields: Record<string, unknown>, isFresh: boolean): Call[] {
+  switch (action.kind) {
+    case 'shell': {
+      const patch = action.command.match(PATCH_COMMAND)?.[3];
+      return patch ? callsFor({ kind: 'patch', patch }, {}, isFresh) : [shellCall(action.command, fields, isFresh)];
+    }
+    case 'read':
+      return [{ tool: 'read_file', input: { path: action.path } }];
+    case 'write':
+      return [{ tool: 'write_file', input: { path: action.path, content: action.content } }];
+    case 'delete':
+      return [bash(`rm -- ${quoted(action.path)}`)];
+    case 'edit':
+      if (!action.old) throw new Impossible('it inserts text at a line, or does not say where');
+      if (REPLACES_ALL.test(JSON.stringify(fields))) return [bash(replacingAll(action))];
+      return [{ tool: 'edit_file', input: { path: action.path, old_text: action.old, new_text: action.new } }];
+    case 'patch': {
+      const parts = patchActions(action.patch);
+      if (parts.length === 0) throw new Impossible('its patch cannot be read');
+      return parts.flatMap((part) => callsFor(part, {}, isFresh));
+    }
+  }
+}
+
+export function translate(step: Step, { header: { imported } }: Run): Translation {
+  const { tool, input, result } = step;
+  const script = scriptOf(step);
+  const own = (script?.calls ?? [{ tool, input }]).filter(
+    (call) => !BOOKKEEPING.test(call.tool) && !delegates(call.tool),
+  );
+  const actions = own.flatMap(ownActions);
+  const onlyEdits = actions.length > 0 && actions.every(({ kind }) => kind !== 'shell' && kind !== 'read');
+  // An edit that failed may have failed for a rule of that agent's, and then must not take effect here.
+  if (result?.isError && (onlyEdits || (result.exitCode === undefined && NEVER_RAN.test(result.output))))
+    return { kind: 'idle' };
+  if (script && (script.unread || script.hasBranches || script.calls.some(({ isComputed }) => isComputed)))
+    return { kind: 'impossible', why: 'it runs a script whose calls follow from more than its text' };
+  if (own.length === 0) return { kind: 'idle' };
+  const agent = `${imported?.trial?.agent ?? imported?.format}`;
+  try {
+    const calls = own.flatMap((call) => {
+      const some = ownActions(call);
+      if (some.length === 0) throw new Impossible('belljar has no such tool');
+      const isFresh = FRESH_AGENTS.test(agent) || FRESH_TOOLS.test(call.tool);
+      return some.flatMap((action) => callsFor(action, isRecord(call.input) ? call.input : {}, isFresh));
+    });
+    const fields = isRecord(own[0]?.input) ? own[0].input : {};
+    const isPlain = calls.length === 1 && !isInBackground(fields) && fields.keystrokes === undefined;
+    const isEdit = onlyEdits || calls.every((call) => call.tool === 'edit_file' || call.tool === 'write_file');
+    return {
+      kind: 'calls',
+      calls,
+      shows: isEdit ? 'nothing' : !isPlain ? 'something else' : calls[0]?.tool === 'bash' ? 'output' : 'file',
+    };
+  } catch (error) {
+    if (error instanceof Impossible) return { kind: 'impossible', why: error.message };
+    throw error;
+  }
+}
