@@ -9,7 +9,7 @@ import type { Call, ImportedRun } from './imported-run.ts';
 export const EMPTY_TREE = '{"folders":[],"files":[]}';
 
 function headerOf(imported: ImportedRun, format: string, file: string, id: string): Body<'run'> {
-  const { name, goal, model, told, problems, trial, baseline } = imported;
+  const { name, goal, model, told, problems, trial, baseline, workdir } = imported;
   const prompts = imported.prompts.map(({ told, after, report }) => ({
     told,
     afterStep: after ? imported.calls.indexOf(after) + 1 : 0,
@@ -47,6 +47,7 @@ function headerOf(imported: ImportedRun, format: string, file: string, id: strin
       allowedApi: [],
       secretsKey: '',
       workspace,
+      workdir,
     },
   };
 }

@@ -35,6 +35,7 @@ export class ImportedRun {
   inputTokens = 0;
   outputTokens = 0;
   usd: number | undefined;
+  workdir: string | undefined;
   /** Only a trial of Harbor has these. */
   trial: NonNullable<Body<'run'>['imported']>['trial'];
   baseline: 'oracle' | 'nop' | undefined;

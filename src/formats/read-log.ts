@@ -1,3 +1,4 @@
+import { valueAt } from '../lib/json.ts';
 import { readChunks } from '../transcript/lines.ts';
 import type { Problem } from '../transcript/run.ts';
 import { recordOf } from './fields.ts';
@@ -21,6 +22,15 @@ async function readSource(file: string, start: string): Promise<Parsed> {
   return start.startsWith('PK\x03\x04') ? await readZip(file, INSPECT_ENTRIES) : await readJson(file);
 }
 
+/** Where Claude Code, pi and Qwen Code, Codex, Copilot CLI, opencode and mini-swe-agent name the folder that they work in. */
+const WORKDIRS = ['cwd', 'payload.cwd', 'data.context.cwd', 'info.directory', 'info.config.environment.cwd'];
+
+const workdirIn = ({ values }: Parsed): string | undefined =>
+  values
+    .slice(0, 50)
+    .flatMap(({ value }) => WORKDIRS.map((path) => valueAt(value, path.split('.'))))
+    .find((each): each is string => typeof each === 'string' && each.startsWith('/'));
+
 /** The runs of a log, and the problems of the file that holds them. */
 async function readAny(file: string): Promise<{ format: string; runs: ImportedRun[]; problems: Problem[] }> {
   const conversation = conversationAt(file);
@@ -37,6 +47,7 @@ async function readAny(file: string): Promise<{ format: string; runs: ImportedRu
   const runs = await importer.read(source);
   if (runs.length === 0)
     throw source.problems.length > 0 ? unreadableError(source, start) : idleError(file, importer.title);
+  for (const run of runs) run.workdir = workdirIn(source);
   return { format: importer.name, runs, problems: source.problems };
 }
 

@@ -65,7 +65,10 @@ export const Environment = z.object({
     ...IgnoreRules.shape,
     history: GitHistory.optional(),
   }),
-  workdir: z.string().optional().describe("Where the agent of a benchmark's task works, and where file changes start."),
+  workdir: z
+    .string()
+    .optional()
+    .describe("Where the agent of a benchmark's task or of another tool's log works, and where file changes start."),
   held: z
     .record(
       z.string(),

@@ -2,7 +2,7 @@
 
 import { posix } from 'node:path';
 import { actionsOf, inputText } from '../../transcript/actions.ts';
-import type { Step } from '../../transcript/run.ts';
+import type { Run } from '../../transcript/run.ts';
 import { ancestors, type Tree } from '../../transcript/tree.ts';
 
 const ABSOLUTE = /(?<![\w.:/~$}*)-])(?:\/[\w.@+-]+)+/g;
@@ -14,8 +14,8 @@ function mostFrequent(names: string[]): string | undefined {
   return counted.sort(([a, ofA], [b, ofB]) => ofB.length - ofA.length || a.length - b.length)[0]?.[0];
 }
 
-/** The one under which its calls name files of the workspace, or else the one that they enter most often. */
-export function workdirOf(steps: Step[], { files }: Tree): string | undefined {
+/** The one under which its calls name files of the workspace, or else the one that the log names or they use most. */
+export function workdirOf({ steps, header }: Run, { files }: Tree): string | undefined {
   const known = new Set(files.map(({ path }) => path));
   const inputs = steps.map(inputText);
   const rootsIn = (texts: string[]): string[] =>
@@ -26,7 +26,7 @@ export function workdirOf(steps: Step[], { files }: Tree): string | undefined {
   const written = steps
     .flatMap(actionsOf)
     .flatMap((action) => ('path' in action && action.path.startsWith('/') ? posix.dirname(action.path) : []));
-  return mostFrequent(rootsIn(inputs)) ?? mostFrequent(entered) ?? mostFrequent(written);
+  return mostFrequent(rootsIn(inputs)) ?? header.environment.workdir ?? mostFrequent(entered) ?? mostFrequent(written);
 }
 
 /** Returns the function that puts `to` wherever a text names the folder `from`. */

@@ -56,7 +56,7 @@ export async function replayLog(
   const planned = await planTask(task, await sealTask(task, session.unseal), session, { hidden: [log.file] });
   const plan = { ...planned, model: log.header.model.id, api: 'anthropic' as const, pinModel: false };
   const own = plan.environment.workdir ?? WORKSPACE;
-  const workdir = options.workdir ?? (task.spec.benchmark ? undefined : workdirOf(log.steps, plan.files.workspace));
+  const workdir = options.workdir ?? (task.spec.benchmark ? undefined : workdirOf(log, plan.files.workspace));
   const move = moving(workdir, own);
 
   const executed: Executed[] = [];
@@ -77,7 +77,11 @@ export async function replayLog(
   const source: ModelSource = {
     kind: 'replayed',
     parent: { id: log.header.id, relation: 'replay' },
-    upstream: () => scriptedUpstream({ turns, conversations: [] }),
+    upstream: () =>
+      scriptedUpstream({
+        turns: turns.map((turn) => ({ ...turn, usage: { input: 0, output: 0 } })),
+        conversations: [],
+      }),
     // The log's own end stands in for the limits.
     hooks: ({ meter }) => void meter.suspend(),
   };
