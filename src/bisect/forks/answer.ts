@@ -25,7 +25,7 @@ export function forksAnswer(found: ForkBisection): Answer {
   const which = first && (steps.length > 1 ? `steps ${first.n} to ${steps.at(-1)?.n}` : stepInWords(first));
   const figures =
     turn &&
-    `forks with ${modelLabel(model)} pass ${tally(turn.before)} times from before ${steps.length > 1 ? 'them' : 'it'}, and ${tally(turn.after)} from after, a change in points of ${interval(turn.change, points)}`;
+    `forks with ${modelLabel(model)} pass ${tally(turn.before)} times from before ${steps.length > 1 ? 'them' : 'it'}, and ${tally(turn.after)} from after, a change of ${interval(turn.change, points).replace(' (', ' points (')}`;
   const [run, moves] = [runInWords(original), rises ? 'rise' : 'fall'];
   const sentence = isFound
     ? `The ${run} was ${rises ? 'won' : 'lost'} ${isOneReply ? 'at' : 'somewhere in'} ${which}: ${figures}.`

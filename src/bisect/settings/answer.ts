@@ -37,16 +37,21 @@ function agentsPart({ parting, comparison: { a, b }, ofModel }: SettingsBisectio
 function conclusion(found: SettingsBisection): Pick<Answer, 'answer' | 'sentence'> {
   const { finding, open, missing, notComparable, isPartial, comparison } = found;
   const [good, bad] = [comparison.a, comparison.b].map(({ header }) => oneLine(header.id));
-  const runs = `${good} (GOOD) and ${bad} (BAD) of "${oneLine(comparison.a.header.task.name)}"`;
+  const task = oneLine(comparison.a.header.task.name);
+  const runs = `GOOD (${good}) and BAD (${bad}) of "${task}"`;
   const say = (answer: string, sentence: string): ReturnType<typeof conclusion> => ({ answer, sentence });
   const agents = agentsPart(found);
   if (finding.kind === 'found') {
     const [cause = []] = finding.causes;
-    const together = cause.length > 1 ? ' together' : '';
-    const among = isPartial ? '' : ` of ${plural(open.length, 'change')}`;
+    const among =
+      isPartial || cause.length === open.length
+        ? cause.length > 1
+          ? 'changes'
+          : 'change'
+        : `of the ${plural(open.length, 'change')}`;
     return say(
       'found',
-      `Between ${runs}, ${setInWords(cause)}${together} ${together ? 'are' : 'is'} why ${finding.symptom.words}: GOOD's steps do so in every replay with only ${together ? 'these' : 'this one'}${among}, and in none without.`,
+      `In "${task}", ${setInWords(cause)} ${cause.length > 1 ? 'together are' : 'is'} why ${finding.symptom.words}: with only ${cause.length > 1 ? 'these' : 'this one'} ${among} from GOOD (${good}) to BAD (${bad}), every replay of GOOD gives BAD's result, and with no change none does.`,
     );
   }
   if (finding.kind === 'flaky')

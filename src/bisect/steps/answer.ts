@@ -15,7 +15,7 @@ const MAX_STEPS_SHOWN = 5;
 const placeOf = (point: number): string => (point === 0 ? 'before step 1' : `after step ${point}`);
 
 export const stepInWords = (step: Step): string =>
-  `step ${step.n} (${oneLine(`${step.tool}: ${inputText(step)}`, 100)})`;
+  `step ${step.n} (${oneLine(`${step.tool}: ${inputText(step).trim().split('\n')[0]}`, 100)})`;
 
 export const runInWords = ({ header }: Run): string => `run ${oneLine(header.id)} of "${oneLine(header.task.name)}"`;
 
