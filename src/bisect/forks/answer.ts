@@ -53,7 +53,7 @@ export function forksAnswer(found: ForkBisection): Answer {
   return {
     answer: isFound ? 'found' : gap ? 'incomplete' : 'noise',
     sentence,
-    flags: isFound ? [turn.before, turn.after].flatMap(({ step }) => ['--at', String(step)]) : [],
+    flags: isFound ? found.points.flatMap(({ step }) => ['--at', String(step)]) : [],
     notes: [
       gap && `${gap} The same command goes on from here.`,
       turn && (turn.isNoise || !isOneReply) && !gap && 'More --forks give narrower intervals.',

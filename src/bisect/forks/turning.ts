@@ -15,7 +15,8 @@ export interface Turn {
   isNoise: boolean;
 }
 
-const LEVEL = 0.05;
+/** 5%, shared by two tests of each gap: of the forks beside it, and of all before and after it. */
+const LEVEL = 0.025;
 
 const sum = (points: Point[]): Tally => ({
   passed: points.reduce((total, { passed }) => total + passed, 0),

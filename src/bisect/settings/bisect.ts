@@ -124,7 +124,7 @@ export async function bisectSettings(
       },
     })) as Run;
 
-  const outcome = startSymptom(good, bad) ?? verdictSymptom(good, bad);
+  const outcome = startSymptom(good, bad) ?? verdictSymptom(good, bad, noise);
   const parting = comparison.pairs.find(({ differs }) => differs.includes('action') || differs.includes('decision'));
   const question = {
     changes: open,
@@ -134,7 +134,7 @@ export async function bisectSettings(
   };
   const finding = await search(question, new Evidence(open, good, bad, replay));
   if (finding.kind !== 'unresolved') trials.finish();
-  const leavesVerdict = outcome !== undefined && (finding.kind === 'none' || finding.symptom !== outcome);
+  const leavesVerdict = outcome !== undefined && (finding.kind === 'none' || finding.symptom.at !== outcome.at);
   const isPartial = open.length < supplies.open.length;
   return {
     ...differences,

@@ -3,7 +3,7 @@
 /** What a set gives: the first run's result, the second's, a third one, or none at all. */
 export type Gives = 'good' | 'bad' | 'other' | 'unresolved';
 
-const MAX_CAUSES = 6;
+const MAX_CAUSES = 4;
 const MAX_PAIRED = 6;
 
 const without = <T>(all: T[], some: T[]): T[] => all.filter((each) => !some.includes(each));

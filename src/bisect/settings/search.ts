@@ -60,6 +60,13 @@ async function explain<T>(changes: T[], symptom: Symptom, evidence: Evidence<T>)
     return (early.kind === 'unexplained' && (await firstSetback(changes.length > 0 ? STEADY : 2 * STEADY))) || early;
 
   const found = await findCauses(changes, (set) => evidence.gives(set, symptom));
+  // All that was found may be halves of changes, which fail in ways of their own.
+  const strict = !found.isNeeded && symptom.stricter && (await explain(changes, symptom.stricter, evidence));
+  if (strict && strict.kind === 'found') {
+    const isPart = (cause: T[]): boolean => cause.every((each) => strict.causes[0]?.includes(each));
+    if (!found.causes.some(isPart)) return strict;
+    found.causes.sort((a, b) => Number(isPart(b)) - Number(isPart(a)));
+  }
   const ofBad = (await evidence.replays(changes, symptom)).length;
   const confirmations = [
     ...found.causes.map((set) => ({

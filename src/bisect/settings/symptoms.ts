@@ -19,9 +19,21 @@ export interface Symptom {
   isDecidedIn(run: Run): boolean;
   /** Whether `run` has there what these replays of one mix have, apart from what varies between them. */
   judge(run: Run, replays: Run[]): Pick<Ruling, 'same' | 'flaky'>;
+  /** Of a verdict: the same with the check's output, for where there are several ways to fail. */
+  stricter?: Symptom;
   /** GOOD's text there, and BAD's. */
   shown?(replays: Run[]): [string, string];
 }
+
+type Rule = (judge: Judge, a: Run, b: Run) => Ruling;
+
+/** The replays after the first are its controls. */
+const ruling =
+  (rule: Rule, noise: string[]) =>
+  (run: Run, [first, ...controls]: Run[]): Ruling => {
+    const replay = { ...(first as Run), controls };
+    return rule(new Judge([run, replay], { noise, measure: true }), run, replay);
+  };
 
 function byKey(about: Omit<Symptom, 'isDecidedIn' | 'judge'>, keyIn: (run: Run) => string | undefined): Symptom {
   return {
@@ -48,21 +60,23 @@ export function startSymptom(good: Run, bad: Run): Symptom | undefined {
 }
 
 /** Rewards count only where both passed or both failed, as they may vary by chance besides. */
-export function verdictSymptom(good: Run, bad: Run): Symptom | undefined {
+export function verdictSymptom(good: Run, bad: Run, noise: string[]): Symptom | undefined {
   const [a, b] = [resultOf(good), resultOf(bad)];
   if (!a || !b || keyOf(a) === keyOf(b)) return undefined;
   const isByPass = a.passed !== b.passed;
   const words = `the check ${wordsFor(isByPass ? { passed: b.passed } : b)}`;
-  return byKey({ at: 'verdict', words }, (run) => {
+  const symptom = byKey({ at: 'verdict', words }, (run) => {
     const result = resultOf(run);
     return result && (isByPass ? String(result.passed) : keyOf(result));
   });
+  const judge = ruling((judge, a, b) => judge.verdict(a, a.verdicts.at(-1), b, b.verdicts.at(-1)), noise);
+  return { ...symptom, stricter: { ...symptom, words: `${words} as it does in BAD`, judge } };
 }
 
 interface Part extends Pick<Symptom, 'at' | 'step' | 'words' | 'lastStep' | 'isDecidedIn'> {
   /** Its place in the order of events. */
   order: number;
-  rule(judge: Judge, a: Run, b: Run): Ruling;
+  rule: Rule;
 }
 
 /** The parts of both runs that follow from the same actions. */
@@ -103,14 +117,14 @@ function sharedParts({ a: good, b: bad, pairs }: Comparison): Part[] {
     const turnIn = (run: Run): Run['turns'][number] | undefined => run.turns.find((turn) => turn.key === key);
     if (follows === 'start' || afterStep > shared.length) return [];
     const words = `the agent sends in turn ${n} what it sent in BAD`;
-    const rule: Part['rule'] = (judge, a, b) => judge.turn(a, turnIn(a), b, turnIn(b));
+    const rule: Rule = (judge, a, b) => judge.turn(a, turnIn(a), b, turnIn(b));
     return [{ at: 'turn', words, order: afterStep + 0.25, isDecidedIn: (run) => Boolean(turnIn(run)), rule }];
   });
   const ofChecks = good.verdicts.flatMap(({ afterStep }, at): Part[] => {
     if (afterStep > shared.length) return [];
     const words = `the check after step ${afterStep} gives BAD's output`;
     const isDecidedIn = ({ verdicts }: Run): boolean => verdicts[at]?.afterStep === afterStep;
-    const rule: Part['rule'] = (judge, a, b) => judge.verdict(a, a.verdicts[at], b, b.verdicts[at]);
+    const rule: Rule = (judge, a, b) => judge.verdict(a, a.verdicts[at], b, b.verdicts[at]);
     return [{ at: 'check', words, order: afterStep + 0.5, lastStep: stop(afterStep + 1), isDecidedIn, rule }];
   });
   const setup: Part = {
@@ -143,10 +157,7 @@ export function environmentSymptoms(comparison: Comparison, noise: string[]): Su
   return sharedParts(comparison)
     .filter(({ rule }) => !rule(strict, good, bad).same)
     .map(({ rule, ...part }): Suspect => {
-      const judge = (run: Run, [first, ...controls]: Run[]): Ruling => {
-        const replay = { ...(first as Run), controls };
-        return rule(new Judge([run, replay], { noise, measure: true }), run, replay);
-      };
+      const judge = ruling(rule, noise);
       const isLikely = !rule(comparison.judge, good, bad).same;
       return { ...part, isLikely, judge, shown: (replays) => judge(good, replays).shown() };
     });

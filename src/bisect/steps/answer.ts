@@ -9,6 +9,7 @@ import type { Run, Step } from '../../transcript/run.ts';
 import type { Answer } from '../report.ts';
 import { resultOf, troubleOf, wordsFor } from '../verdicts.ts';
 import type { StepBisection } from './bisect.ts';
+import { turnsIn } from './search.ts';
 
 const MAX_STEPS_SHOWN = 5;
 
@@ -60,8 +61,7 @@ export function stepsAnswer(found: StepBisection): Answer {
   const { finding, original, probes, states, changed } = found;
   const verdicts = verdictsOf(found);
   const steps = finding.kind === 'found' ? original.steps.slice(finding.before, finding.after) : [];
-  const known = [...verdicts.values()].flatMap((own) => own.slice(0, 1));
-  const turns = known.filter((each, at) => at > 0 && each !== known[at - 1]).length;
+  const turns = turnsIn([...verdicts.values()].flatMap((own) => own.slice(0, 1)));
   const skipped = [...verdicts].flatMap(([point, own]) => (own.length === 0 ? point : []));
   const isPart = verdicts.size < states;
   const notes = [

@@ -23,8 +23,11 @@ export type StepFinding =
   | { kind: 'always' }
   | { kind: 'flaky' | 'unresolved' | 'unconfirmed'; point: number };
 
-/** How often each side of the turn is checked. */
-const STEADY = 3;
+/** How often each side of the turn is checked. A verdict that turns back may well be flaky. */
+const STEADY = { usually: 3, ifTurnsBack: 5 };
+
+export const turnsIn = (verdicts: string[]): number =>
+  verdicts.filter((each, at) => at > 0 && each !== verdicts[at - 1]).length;
 
 /** `parts - 1` of the items between the first and the last, evenly apart. */
 export const spreadOver = <T>(items: T[], parts: number): T[] => [
@@ -48,7 +51,7 @@ export async function searchSteps(
     );
   const verdictsAt = (point: number): string[] => [...new Set(seen.get(point))].filter((each) => each !== undefined);
   const flakyAmong = async (...some: number[]): Promise<StepFinding | undefined> => {
-    await check(some, STEADY);
+    await check(some, turnsIn(points.flatMap(verdictsAt)) > 1 ? STEADY.ifTurnsBack : STEADY.usually);
     const point = some.find((each) => verdictsAt(each).length > 1);
     return point === undefined ? undefined : { kind: 'flaky', point };
   };

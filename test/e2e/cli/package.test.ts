@@ -158,6 +158,7 @@ describe.skipIf(!Bun.which('npm'))('the npm package', () => {
         await works(`show ${first}`, { steps: [{ tool: 'bash' }] });
         await works(`view ${first} -o page.html`, { output: here.path('page.html') });
         await works(`diff ${first} ${second}`, { same: true });
+        await works(`bisect ${first} ${second}`, { status: 1, answer: 'same' });
         await works('diff latest', { groups: [{ runs: 2 }] });
         await works(`audit ${first}`, { status: 1, complete: true, findings: [{ rule: 'assertion-loosened' }] });
         await works('integrity .belljar', { ok: true });
