@@ -1,6 +1,5 @@
 // Which of the three questions `bisect` was asked, and its answer on the terminal.
 
-import { dirname } from 'node:path';
 import process from 'node:process';
 import { forksAnswer } from '../bisect/forks/answer.ts';
 import { bisectForks, type ForkOptions } from '../bisect/forks/bisect.ts';
@@ -12,13 +11,11 @@ import { bisectSteps, requireChecked, requireSteps } from '../bisect/steps/bisec
 import type { TrialLog } from '../bisect/trials.ts';
 import { type RunFlags, type RunRequest, runRequest } from '../experiment/request.ts';
 import { InputError } from '../lib/errors.ts';
-import { portable } from '../lib/paths.ts';
 import { readOriginal, readSound } from '../replay/original.ts';
 import { briefly, TerminalProgress } from '../report/progress.ts';
 import { requireScriptsUsed } from '../run/model-source.ts';
 import { openSession } from '../run/session.ts';
 import { settingsFromFlags } from '../settings/flags.ts';
-import type { Store } from '../store/store.ts';
 import { Halt } from '../transcript/ending.ts';
 import type { Run } from '../transcript/run.ts';
 import type { CommonFlags } from './command.ts';
@@ -66,12 +63,6 @@ function wordsOf(name: string, value: unknown): string[] {
   const text = url?.host ? url.origin + url.pathname.replace(/^\/$/, '') : String(value);
   return text.startsWith('-') ? [`--${name}=${text}`] : [`--${name}`, text];
 }
-
-/** `latest` is another run by tomorrow. */
-const nameOf = ({ file, header }: Run, store: Store): string =>
-  file === store.transcript(header.id)
-    ? header.id
-    : `./${portable(process.cwd(), file.endsWith('/transcript.jsonl') ? dirname(file) : file)}`;
 
 async function ask(
   flags: Flags,
@@ -126,7 +117,7 @@ export async function bisect(flags: Flags): Promise<number> {
   if (!answered) return EXIT.yes;
 
   const [answer, log] = answered;
-  const names = [run, bad].flatMap((each) => (each ? nameOf(each, store) : []));
+  const names = [run, bad].flatMap((each) => (each ? store.nameOf(each.file) : []));
   const words = ['belljar', 'bisect', ...names, ...REPEATED.flatMap((name) => wordsOf(name, flags[name]))];
   print(
     flags,

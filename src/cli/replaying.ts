@@ -1,6 +1,6 @@
 // `replay`, of one run or of many, on the terminal.
 
-import { writeFileSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
 import process from 'node:process';
 import { serverChoice } from '../gateway/upstreams/server.ts';
 import { inParallel } from '../lib/async.ts';
@@ -21,6 +21,7 @@ import {
 } from '../report/replays.ts';
 import { PLAIN } from '../report/style.ts';
 import { openSession, type SessionFlags, type SessionOptions, sessionOptions } from '../run/session.ts';
+import { baselineOf } from '../store/baseline.ts';
 import { Halt } from '../transcript/ending.ts';
 import type { CommonFlags } from './command.ts';
 import { EXIT, EXIT_BY_OUTCOME, interruption, print } from './terminal.ts';
@@ -45,7 +46,8 @@ async function replaySingle(
   terminal: TerminalProgress,
 ): Promise<Replays> {
   const original = await readReplayed(file, flags);
-  const result = await replayOne(original, await openSession(options), flags, false);
+  const isGate = Boolean(flags.update || flags.junit || flags.summary || (await baselineOf(original)));
+  const result = await replayOne(original, await openSession(options), flags, isGate);
   const { comparison, broken, state } = result;
   const { outcome, reason = '' } = broken ?? comparison.b;
   print(
@@ -57,6 +59,8 @@ async function replaySingle(
   if (broken && broken.header !== comparison.b.header)
     terminal.fail('A control did not finish, so what differs may be chance.');
   if (outcome === 'error' || outcome === 'interrupted') terminal.fail(reason);
+  if (result.isAsRecorded && !flags.recorded && original.header.origin.file && existsSync(original.header.origin.file))
+    terminal.say(`to replay it in this project instead: --task ${original.header.origin.file}`);
   if (state === 'updated') terminal.say(`this replay is now the baseline of ${original.header.id}`);
   return [result];
 }
@@ -75,12 +79,10 @@ async function replayMany(
       .then((original) => replayOne(original, session, flags, true))
       .catch((error) => {
         if (error instanceof Halt) throw error;
-        return { file, state: 'error', error: explained(error) } as const;
+        return { name: session.store.nameOf(file), state: 'error', error: explained(error) } as const;
       });
     if (flags.json) await terminal.aside(() => print(flags, () => replayJson(result), String));
-    terminal.say(
-      `${++done} of ${files.length}: ${'error' in result ? file : result.original.header.id} ${result.state}`,
-    );
+    terminal.say(`${++done} of ${files.length}: ${session.store.nameOf(file)} ${result.state}`);
     return result;
   });
   if (!flags.json)

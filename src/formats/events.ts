@@ -9,7 +9,7 @@ import type { Call, ImportedRun } from './imported-run.ts';
 export const EMPTY_TREE = '{"folders":[],"files":[]}';
 
 function headerOf(imported: ImportedRun, format: string, file: string, id: string): Body<'run'> {
-  const { name, goal, model, told, problems, trial, baseline, workdir } = imported;
+  const { name, goal, model, told, problems, trial, baseline, workdir, agent } = imported;
   const prompts = imported.prompts.map(({ told, after, report }) => ({
     told,
     afterStep: after ? imported.calls.indexOf(after) + 1 : 0,
@@ -35,7 +35,7 @@ function headerOf(imported: ImportedRun, format: string, file: string, id: strin
     origin: { file: '', flags: {} },
     model: baseline ? { id: baseline, source: 'none' } : { id: model || 'an unknown model', source: 'imported' },
     parent: null,
-    imported: { format, told, ...(prompts.length > 0 && { prompts }), problems, ...(trial && { trial }) },
+    imported: { format, agent, told, ...(prompts.length > 0 && { prompts }), problems, ...(trial && { trial }) },
     environment: {
       platform: '',
       agent: '',

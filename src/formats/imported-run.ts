@@ -36,6 +36,8 @@ export class ImportedRun {
   outputTokens = 0;
   usd: number | undefined;
   workdir: string | undefined;
+  /** In a format that many agents write. */
+  agent: string | undefined;
   /** Only a trial of Harbor has these. */
   trial: NonNullable<Body<'run'>['imported']>['trial'];
   baseline: 'oracle' | 'nop' | undefined;

@@ -1,3 +1,4 @@
+import { inReadingOrder } from '../diff/divergence.ts';
 import { Judge } from '../diff/judge.ts';
 import { type Run, readRun, type Step } from '../transcript/run.ts';
 
@@ -8,8 +9,9 @@ export async function divergence(
 ): Promise<string | undefined> {
   const fresh = await readRun(transcript);
   const judge = new Judge([original, fresh], { noise });
-  const step = before.find((recorded, at) => {
-    const again = fresh.steps[at];
+  const repeated = inReadingOrder(fresh.steps);
+  const step = inReadingOrder(before).find((recorded, at) => {
+    const again = repeated[at];
     // The call that started a subagent has no result while that one works.
     return again?.result && recorded.result && judge.effects(original, recorded, fresh, again).length > 0;
   });

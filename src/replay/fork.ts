@@ -1,6 +1,7 @@
 import type { Person } from '../agent/oversight.ts';
 import { isPublicApi, type ServerChoice } from '../gateway/upstreams/server.ts';
 import { InputError } from '../lib/errors.ts';
+import { plural } from '../lib/text.ts';
 import { protocolOf } from '../protocols/index.ts';
 import { type ChosenModel, chooseModel, isForeign } from '../run/choose-model.ts';
 import { type ModelSource, replayedCheck } from '../run/model-source.ts';
@@ -59,7 +60,7 @@ export async function readForked({ run, at, message }: ForkPoint): Promise<Run> 
     throw new InputError(`No model took part in a run of ${header.task.baseline}, so it cannot be forked.`);
   if (at > steps.length + 1)
     throw new InputError(
-      `The run has ${steps.length} steps, so --at takes 1 to ${steps.length + 1}. The last continues it.`,
+      `The run has ${plural(steps.length, 'step')}, so --at takes 1 to ${steps.length + 1}. The last continues it.`,
     );
   return original;
 }

@@ -1,17 +1,19 @@
 // Replays the runs that some names stand for: one run, an experiment, or a folder of runs as a gate in CI.
 
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, readdirSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { partsByFlakiness } from '../diff/compare.ts';
 import { trialAt } from '../formats/harbor/folders.ts';
 import { conversationAt } from '../formats/importers/openhands/folder.ts';
 import { isOurs, openRun } from '../formats/open.ts';
 import { InputError } from '../lib/errors.ts';
+import { isFolder } from '../lib/paths.ts';
 import { plural } from '../lib/text.ts';
 import type { ReplayResult } from '../report/replays.ts';
 import type { Session, SessionOptions } from '../run/session.ts';
 import { makeBaseline } from '../store/baseline.ts';
 import { currentMembers, readExperiment } from '../store/experiment.ts';
+import { KEY } from '../store/location.ts';
 import { namesFolder, transcriptsOf } from '../store/named-runs.ts';
 import type { Store } from '../store/store.ts';
 import { loadTask } from '../task/loaders/index.ts';
@@ -51,7 +53,11 @@ async function recordingsIn(
 ): Promise<string[]> {
   const found: { file: string; header?: Run['header'] }[] = [];
   let others = 0;
-  for (const file of transcriptsOf(folder, store)) {
+  // A run's folder that has lost its transcript must not drop out in silence.
+  const lost = readdirSync(folder)
+    .map((name) => resolve(folder, name, TRANSCRIPT))
+    .filter((file) => isFolder(join(file, '../blobs')) && ![file, join(file, '..', KEY)].some(existsSync));
+  for (const file of [...transcriptsOf(folder, store), ...lost]) {
     if (await isOurs(file)) found.push({ file, header: await headerOf(file) });
     else if (takesLogs || file.endsWith(TRANSCRIPT)) found.push({ file });
     else others++;
@@ -97,7 +103,16 @@ export async function readReplayed(file: string, { task, update, workdir }: Gate
   return readOriginal(file);
 }
 
-/** With `isGate`, a run outside its store is replayed in the project of the session's, where that has its task. */
+/** A gate tests the project, so it also finds the task of a run outside its store, and does not go on without it. */
+function taskToUse(original: Run, { store }: Session, { task }: GateOptions, isGate: boolean): Task | undefined {
+  if (task !== undefined) return loadTask(task, {}, { lenient: true });
+  const found = taskOf(original) ?? (isGate ? taskWithin(store.base, original) : undefined);
+  if (found || !isGate) return found;
+  throw new InputError(
+    `The task of ${store.nameOf(original.file)}, ${original.header.origin.file || 'which it does not name'}, is not in ${store.base}. Name it with --task, or leave the project aside with --recorded.`,
+  );
+}
+
 export async function replayOne(
   original: Run,
   session: Session,
@@ -105,24 +120,24 @@ export async function replayOne(
   isGate: boolean,
 ): Promise<ReplayResult> {
   const { task, update } = options;
+  const { store } = session;
   if (task !== undefined && original.header.imported) {
     const found = await replayLog(original, session, { ...options, task });
     const state = found.broken ? 'error' : found.log.gaps.length > 0 ? 'incomplete' : stateOf(found.comparison);
-    return { original, state, ...found };
+    return { original, name: store.nameOf(original.file), state, ...found };
   }
-  let hasProject = false;
-  const findTask = (run: Run): Task | undefined => {
-    const found =
-      task === undefined
-        ? (taskOf(run) ?? (isGate ? taskWithin(session.store.base, run) : undefined))
-        : loadTask(task, {}, { lenient: true });
-    hasProject = found !== undefined;
+  let isAsRecorded = true;
+  const findTask = (): Task | undefined => {
+    const found = taskToUse(original, session, options, isGate);
+    isAsRecorded = !found;
     return found;
   };
   const found = await replay(original, session, { ...options, findTask });
   const state = found.broken ? 'error' : stateOf(found.comparison);
-  if (update && state === 'different') makeBaseline(original, found.comparison.b);
-  return { original, state: update && state === 'different' ? 'updated' : state, ...found, isAsRecorded: !hasProject };
+  const isUpdated = update && state === 'different';
+  if (isUpdated) makeBaseline(original, found.comparison.b);
+  const name = store.nameOf(isUpdated ? original.file : found.comparison.a.file);
+  return { original, name, state: isUpdated ? 'updated' : state, ...found, isAsRecorded };
 }
 
 function stateOf(comparison: ReplayResult['comparison']): ReplayResult['state'] {

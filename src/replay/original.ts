@@ -65,7 +65,10 @@ export async function planAgain(
         : error;
     })) ?? {};
   if (!task || !project) {
-    if (!recorded) session.progress.say('the project is not here, so the sandbox starts as it was recorded');
+    if (!recorded)
+      session.progress.say(
+        'the project is not here, or the run lies outside its store, so the sandbox starts as it was recorded',
+      );
     return { ...(await planFromRecording(baseline, session, secrets)), noise: [] };
   }
   const plan = await planTask(task, project, session, { workspaceOf: original });

@@ -19,12 +19,16 @@ export interface LogReplay {
   idle: number[];
   /** Steps whose output could not be compared. */
   unseen: number[];
+  /** Steps whose lines came in another order, from an agent that does not keep it. */
+  reordered: number[];
   /** The log's folder, and the one that stood in its place. */
   moved?: [from: string, to: string];
 }
 
 export interface ReplayResult {
   original: Run;
+  /** How a command names what the replay was compared with: the run, or its baseline. */
+  name: string;
   state: 'same' | 'updated' | 'different' | 'flaky' | 'incomplete' | 'error';
   comparison: Comparison;
   /** The replay or the control that failed to give an answer. */
@@ -36,7 +40,7 @@ export interface ReplayResult {
 
 /** A run of many that could not be replayed at all. */
 export interface ReplayFailure {
-  file: string;
+  name: string;
   state: 'error';
   error: BelljarError;
 }
@@ -64,7 +68,7 @@ function logText(
   const { firstDivergence: first, pairs, b } = comparison;
   const executed = `${pairs.length} of the log's ${plural(original.steps.length, 'step')}`;
   const lines = [
-    !first && pairs.length > 0 && `${executed} were executed, and agree with it.`,
+    !first && pairs.length > 0 && `${executed} were executed, and agree with it where they could be compared.`,
     first?.at === 'step' && `${executed} were executed. The first to differ is step ${first.a}.`,
     first?.at === 'verdict' &&
       pairs.length > 0 &&
@@ -72,9 +76,12 @@ function logText(
     ...abridged(log.gaps, 20).map((gap) => style.yellow(`  ${oneLine(gap, 500)}`)),
     log.idle.length > 0 && `Left out, as they changed nothing in the log either: ${stepList(log.idle)}.`,
     log.unseen.length > 0 && `The output of ${stepList(log.unseen)} could not be compared.`,
+    log.reordered.length > 0 &&
+      `The lines of ${stepList(log.reordered)} came in another order, which that agent's log does not keep.`,
+    b.verdictBy && `The task's check ${b.outcome === 'passed' ? 'passes' : 'fails'}.`,
     log.moved &&
       `${oneLine(log.moved[0])} in the log was taken for ${oneLine(log.moved[1])}. --workdir names another folder.`,
-    ...chanceLines(comparison, listsIgnored),
+    ...(comparison.ignored.length + comparison.flaky.length > 0 ? chanceLines(comparison, listsIgnored) : []),
   ];
   const verdict = `${state[0]?.toUpperCase()}${state.slice(1)}.`;
   return [
@@ -91,7 +98,7 @@ export function replayText(result: ReplayResult, style: Style, listsIgnored = fa
 
 export function replayJson(result: Replays[number]): object {
   if ('error' in result)
-    return { same: false, state: result.state, original: result.file, error: result.error.message };
+    return { same: false, state: result.state, original: result.name, error: result.error.message };
   const { original, state, comparison, log, isAsRecorded = false } = result;
   const { header, file, outcome, rewards = {} } = comparison.b;
   const diff = diffJson(comparison);
@@ -102,6 +109,7 @@ export function replayJson(result: Replays[number]): object {
     gaps: log.gaps,
     notExecuted: log.notExecuted,
     notCompared: log.unseen,
+    reordered: log.reordered,
     rewards,
   };
   return {
@@ -122,9 +130,14 @@ function reasonOf(result: Replays[number]): string {
   const { state, comparison, broken, log } = result;
   if (state === 'same') return '';
   const settings = comparison.settings.map(({ name }) => name).join(', ');
-  const parting = [...answer(comparison, false).lines.slice(0, 1), settings && `Settings: ${settings}`]
-    .join(' ')
-    .trim();
+  const [before, now] = [comparison.a, comparison.b].map(outcomeLabel);
+  const parting = [
+    before !== now && `Was ${before}, is ${now}.`,
+    answer(comparison, false).lines[0],
+    settings && `Settings: ${settings}`,
+  ]
+    .filter(Boolean)
+    .join(' ');
   return broken?.reason ?? log?.gaps[0] ?? parting;
 }
 
@@ -132,9 +145,7 @@ const rowsOf = (results: Replays): string[][] => [
   ['result', 'task', 'run', 'replay', ''],
   ...results.map((each) => {
     const names =
-      'error' in each
-        ? ['', each.file, '']
-        : [each.original.header.task.name, each.original.header.id, each.comparison.b.header.id];
+      'error' in each ? ['', each.name, ''] : [each.original.header.task.name, each.name, each.comparison.b.header.id];
     return [each.state, ...names, reasonOf(each)].map((cell) => oneLine(cell, 300));
   }),
 ];
@@ -172,8 +183,14 @@ export const replaysJunit = (results: Replays): string =>
         each.state === 'same' || each.state === 'updated'
           ? undefined
           : ({ kind, message: `${each.state}: ${reasonOf(each)}` } as const);
-      if ('error' in each) return { group: 'replay', name: each.file, trouble };
-      const { task, id } = each.original.header;
-      return { group: task.name, name: id, ms: each.comparison.b.totals.ms, trouble, output: replayText(each, PLAIN) };
+      if ('error' in each) return { group: 'replay', name: each.name, trouble };
+      const { task } = each.original.header;
+      return {
+        group: task.name,
+        name: each.name.replace(/\/baseline$/, ''),
+        ms: each.comparison.b.totals.ms,
+        trouble,
+        output: replayText(each, PLAIN),
+      };
     }),
   );

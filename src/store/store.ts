@@ -1,10 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import process from 'node:process';
 import { type Job, jobAt, trialAt } from '../formats/harbor/folders.ts';
 import { conversationAt } from '../formats/importers/openhands/folder.ts';
 import { codeOf, InputError, messageOf } from '../lib/errors.ts';
+import { portable } from '../lib/paths.ts';
 import { Blobs } from '../transcript/blobs.ts';
 import { TRANSCRIPT } from '../transcript/writer.ts';
 import { claim } from './claims.ts';
@@ -170,6 +171,12 @@ export class Store {
       throw new InputError(`${name} is an experiment, and this takes one run. "belljar diff ${name}" lists its runs.`);
     const unlisted = timeOfId(name) && !ids.includes(name) ? this.#controlOrTrial(name, ids) : undefined;
     return unlisted ?? this.transcript(this.#choose(name, ids, 'run'));
+  }
+
+  /** How a command can name a run: by its id, or else by its path. */
+  nameOf(file: string): string {
+    const path = basename(file) === TRANSCRIPT ? dirname(file) : file;
+    return file === this.transcript(basename(path)) ? basename(path) : `./${portable(process.cwd(), path)}`;
   }
 
   #controlOrTrial(id: string, runs: string[]): string | undefined {

@@ -121,6 +121,7 @@ const bodies = {
     imported: z
       .object({
         format: z.string(),
+        agent: z.string().optional().describe('Whose log it is, where the format does not say.'),
         told: z.array(z.string()).describe('All that the agent was told besides results.'),
         prompts: z
           .array(Prompt)

@@ -19,7 +19,7 @@ interface OpenCall extends ProposedCall {
   isText: boolean;
 }
 
-/** Shorter text could occur in a subagent's first message by chance. */
+/** Shorter text could occur in a subagent's first message by chance, unless the call is one that starts a subagent. */
 const SHORTEST_PROMPT = 8;
 
 /** opencode repeats a call under its tool's name in lower case, or, if it could not make the call, as one of `invalid`. */
@@ -182,7 +182,7 @@ export class ReportedSteps implements Observer {
         ),
       );
     const [call] = [...this.#delegated.filter(({ hasChild }) => !hasChild), ...this.#open]
-      .filter((each) => quoted(each) >= SHORTEST_PROMPT)
+      .filter((each) => quoted(each) >= (delegates(each.tool) ? 2 : SHORTEST_PROMPT))
       .sort((a, b) => quoted(b) - quoted(a) || Number(a.hasChild) - Number(b.hasChild));
     if (call) call.hasChild = true;
     return call?.step ?? null;

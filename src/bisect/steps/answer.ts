@@ -69,7 +69,7 @@ export function stepsAnswer(found: StepBisection): Answer {
     isPart && (turns > 1 || finding.kind === 'always') && '--every tries all the points.',
     steps.length > 1 &&
       original.header.task.command &&
-      'An external agent makes the calls of one reply at once, so there is no state between them.',
+      'Between calls that the agent made at once, or its subagents side by side, there is no state to check.',
     skipped.length > 0 && `The check gave no verdict ${oneLine(skipped.map(placeOf).join(', '), 300)}.`,
     changed.length > 0 &&
       `The sandbox is not the recorded one: ${oneLine(settingLines({ settings: changed, notComparable: [] }).join('; '), 500)}. --recorded starts it as it was.`,

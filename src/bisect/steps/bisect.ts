@@ -10,7 +10,7 @@ import { type ModelSource, withCheckModel } from '../../run/model-source.ts';
 import type { Session } from '../../run/session.ts';
 import { isBrowserTest } from '../../settings/task-spec.ts';
 import { readRecording } from '../../transcript/recording.ts';
-import type { Run } from '../../transcript/run.ts';
+import type { Run, Step } from '../../transcript/run.ts';
 import { checkingAfter } from '../cut.ts';
 import { conditionsOf, type TrialLog, Trials } from '../trials.ts';
 import { keyOf, type Result, resultOf, troubleOf, wordsFor } from '../verdicts.ts';
@@ -52,11 +52,24 @@ export function requireSteps({ steps }: Run, at: number[], most = steps.length):
     throw new InputError(`The run has ${plural(steps.length, 'step')}, so --at takes 1 to ${most}.`);
 }
 
-/** An external agent gets all the calls of a reply at once. A step that the built-in one never finished is not replayed. */
+/** Whether nothing else was at work when the step after this one began, but for the calls that it is a part of. */
+function isAtRest(steps: Step[], { n, turn }: Step): boolean {
+  const next = steps[n];
+  if (!next) return true;
+  const callers = new Set<number>();
+  for (
+    let caller = next.parentStep;
+    caller !== null && !callers.has(caller);
+    caller = steps[caller - 1]?.parentStep ?? null
+  )
+    callers.add(caller);
+  const isOver = (step: Step): boolean => !step.result || step.result.time <= next.time || callers.has(step.n);
+  return next.turn !== turn && steps.slice(0, n).every(isOver);
+}
+
+/** An external agent makes several calls at once. A step that the built-in one never finished is not replayed. */
 function pointsOf({ steps, header }: Run): number[] {
-  const ends = steps.filter(({ turn, result, decision }, at) =>
-    header.task.command ? steps[at + 1]?.turn !== turn : (result ?? decision),
-  );
+  const ends = steps.filter((step) => (header.task.command ? isAtRest(steps, step) : (step.result ?? step.decision)));
   return [0, ...ends.map(({ n }) => n)];
 }
 

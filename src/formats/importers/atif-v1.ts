@@ -79,6 +79,7 @@ class Reader {
     this.#isOurs = 'outcome' in kept;
     run.name = stringOf(kept.task);
     run.model = stringOf(recordOf(trajectory.agent).model_name);
+    run.agent = stringOf(recordOf(trajectory.agent).name) || undefined;
     run.time = stringOf(recordsOf(trajectory.steps)[0]?.timestamp);
     run.ms = numberOf(kept.ms) ?? 0;
     run.inputTokens = numberOf(totals.total_prompt_tokens) ?? 0;

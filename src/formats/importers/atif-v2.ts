@@ -29,6 +29,7 @@ class Reader {
     this.#isOurs = 'outcome' in ours(trajectory);
     const totals = recordOf(trajectory.final_metrics);
     run.model ||= stringOf(recordOf(recordOf(trajectory.agent).model).name);
+    run.agent ||= stringOf(recordOf(trajectory.agent).name) || undefined;
     run.name ||= stringOf(trajectory.title);
     run.time ||= stringOf(trajectory.start_time);
     run.inputTokens = numberOf(totals.total_input_tokens) ?? run.inputTokens;

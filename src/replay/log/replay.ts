@@ -20,7 +20,7 @@ import { problemsOf, problemText, type Run } from '../../transcript/run.ts';
 import { type Replayed, type ReplayOptions, withControls } from '../replay.ts';
 import { translate } from './calls.ts';
 import { moving, workdirOf } from './folder.ts';
-import { type Executed, paired } from './results.ts';
+import { type Executed, type Paired, paired } from './results.ts';
 
 export interface LogOptions {
   task: string;
@@ -63,7 +63,7 @@ export async function replayLog(
   const notExecuted: LogReplay['notExecuted'] = [];
   const idle: number[] = [];
   for (const step of log.steps) {
-    const translation = translate({ ...step, input: mapStrings(step.input, move) }, log);
+    const translation = translate(mapStrings(step, move), log);
     const last = executed.at(-1);
     if (translation.kind === 'idle') idle.push(step.n);
     else if (translation.kind === 'impossible')
@@ -86,14 +86,14 @@ export async function replayLog(
     hooks: ({ meter }) => void meter.suspend(),
   };
 
-  let unseen: number[] = [];
+  let lists: Omit<Paired, 'log' | 'replay'> = { unseen: [], doubtful: [], reordered: [] };
   const found = await withControls(
     plan,
     () => withCheckModel(source, task.spec, [], options.server ?? {}, log),
     (run, how) => {
       const pair = paired(log, executed, run, move);
       const controls = run.controls?.map((control) => paired(log, executed, control, move).replay);
-      unseen = pair.unseen;
+      lists = pair;
       return compare(pair.log, { ...pair.replay, controls }, { ...how, noise });
     },
     session,
@@ -107,13 +107,15 @@ export async function replayLog(
         why: 'the text that it replaces is in the file several times',
       });
   notExecuted.sort((a, b) => a.step - b.step);
+  const { unseen, doubtful, reordered } = lists;
   const gaps = [
     ...notExecuted.map(({ step, tool, why }) => `step ${step} (${tool}) was not executed: ${why}`),
+    ...doubtful.map((step) => `step ${step} failed here, and the log does not say whether it did there`),
     ...problemsOf(log).map((problem) => `not read: ${problemText(problem)}`),
-    ...(executed.length === 0 ? ['the log has no call that could be executed'] : []),
+    ...(executed.length === unseen.length ? ['the log has no call whose result could be compared'] : []),
   ];
   return {
     ...found,
-    log: { notExecuted, gaps, idle, unseen, moved: workdir && workdir !== own ? [workdir, own] : undefined },
+    log: { notExecuted, gaps, idle, unseen, reordered, moved: workdir && workdir !== own ? [workdir, own] : undefined },
   };
 }

@@ -232,3 +232,18 @@ test.concurrent("a colleague's run is bisected from its folder, and an interrupt
   const containers = await mine.docker('ps', '-a', '--format', '{{.Label "belljar.run"}}');
   expect(found.trials.filter(({ id }) => containers.includes(id))).toEqual([]);
 });
+
+test.concurrent('a download is a cause, with no network', async () => {
+  let version = 'one';
+  const server = Bun.serve({ hostname: '127.0.0.1', port: 0, fetch: () => new Response(version) });
+  const host = `127.0.0.1:${server.port}`;
+  const project = Project.with({ verify: 'grep one b', limits: { attempts: 1 } });
+  const run = () => project.run([`wget -q http://${host}/a http://${host}/b`], ['--allow-host', host]);
+  const good = await run();
+  version = 'two';
+  const bad = await run();
+  server.stop(true);
+  expect(await project.json(['bisect', good.id, bad.id, '--jobs', '2'])).toMatchObject({
+    culprits: [`download:http://${host}/b`],
+  });
+});

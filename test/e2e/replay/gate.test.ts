@@ -1,5 +1,5 @@
 import { expect, test } from 'bun:test';
-import { cpSync, readFileSync, rmSync } from 'node:fs';
+import { cpSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { expectFailure, Project, script, webService } from '../../support/belljar.ts';
 
 test.concurrent('an experiment is a gate: a change fails it, and --update accepts that with no transcript edited', async () => {
@@ -49,5 +49,13 @@ test.concurrent('a folder of runs gates its project in a fresh checkout, and a d
   rmSync(project.path('.belljar'), { recursive: true });
   project.write({ 'recordings/second/transcript.jsonl': 'damaged\n', 'empty/notes.txt': '' });
   expect(await replay('recordings')).toMatchObject({ status: 2, lines: [{ state: 'same' }, { state: 'error' }] });
+  expect(await replay('recordings/first')).toMatchObject({ status: 0, asRecorded: false });
+  renameSync(project.path('task.md'), project.path('moved.md'));
+  rmSync(project.path('recordings/second/transcript.jsonl'));
+  project.write({ 'recordings/second/blobs/a': '' });
+  expect((await replay('recordings')).lines).toMatchObject([
+    { state: 'error', error: expect.stringContaining('Name it with --task') },
+    { state: 'error', error: expect.stringContaining('is missing') },
+  ]);
   expectFailure(await replay('empty'), 2, 'holds no run');
 });

@@ -92,6 +92,10 @@ test.concurrent('reads, writes and edits are executed in the place of the folder
     ],
     ['Edit', { file_path, old_string: '*', new_string: '$two', replace_all: true }, 'Done.'],
     ['Write', { file_path: '/Users/ada/shop/sub/b.txt', content: 'b\n' }, 'Done.'],
+    ['Bash', { command: 'cd /tmp' }, 'Shell cwd was reset to /Users/ada/shop'],
+    ['Bash', { command: 'export A=1; grep none a.txt' }],
+    ['Edit', { file_path: '/Users/ada/shop/sub/b.txt', old_string: 'b', new_string: '' }, 'Done.'],
+    ['Bash', { command: 'echo $A >&2; wc -c < sub/b.txt' }, '0'],
     ['Bash', { command: 'cd sub; cat ../a.txt' }, "$two '\n$two"],
     ['Bash', { command: 'pwd; exit 3' }, 'Exit code 3\n/Users/ada/shop/sub', true],
   ];
@@ -100,7 +104,7 @@ test.concurrent('reads, writes and edits are executed in the place of the folder
   const { status, stdout } = await replay('log.jsonl');
   expect({ status, stdout }).toMatchObject({
     status: 0,
-    stdout: expect.stringContaining("Same. 6 of the log's 9 steps"),
+    stdout: expect.stringContaining("Same. 10 of the log's 13 steps"),
   });
   expect(stdout).toMatch(
     /steps 1, 3, 4\.\n\/Users\/ada\/shop in the log was taken for \/workspace.*passed .*replayed model/s,

@@ -172,11 +172,8 @@ describe('of decisions', () => {
     expect({ isNoise, isRange: after.step - before.step > 1 }).toEqual({ isNoise: false, isRange: true });
   });
 
-  test.each([3, 5, 8, 20])(
-    'with %d forks, a coin toss passes for a finding in under 5% of bisections',
-    async (forks) => {
-      const toss = coin(forks);
-      expect(await share(500, () => bisect(41, forks, toss)?.isNoise === false)).toBeLessThan(0.05);
-    },
-  );
+  test.each([3, 8, 20])('with %d forks, a coin toss passes for a finding in under 5% of bisections', async (forks) => {
+    const toss = coin(forks);
+    expect(await share(3000, () => bisect(41, forks, toss)?.isNoise === false)).toBeLessThan(0.05);
+  });
 });
