@@ -52,10 +52,10 @@ export function forksAnswer(found: ForkBisection): Answer {
   };
   return {
     answer: isFound ? 'found' : gap ? 'incomplete' : 'noise',
-    sentence,
-    flags: isFound ? found.points.flatMap(({ step }) => ['--at', String(step)]) : [],
+    sentence: gap ? `${sentence} This is incomplete: ${gap}` : sentence,
+    flags: gap ? [] : found.points.flatMap(({ step }) => ['--at', String(step)]),
     notes: [
-      gap && `${gap} The same command goes on from here.`,
+      gap && 'The same command goes on from here, with a larger budget if that is spent.',
       turn && (turn.isNoise || !isOneReply) && !gap && 'More --forks give narrower intervals.',
     ].filter((note) => typeof note === 'string'),
     paragraphs,

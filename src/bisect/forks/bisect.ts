@@ -11,9 +11,10 @@ import { addressOf } from '../../gateway/upstreams/server.ts';
 import { allDone } from '../../lib/async.ts';
 import { dollars, plural } from '../../lib/text.ts';
 import { protocolOf } from '../../protocols/index.ts';
+import { forkedModel } from '../../replay/fork.ts';
 import { outcomeLabel } from '../../report/summary.ts';
 import { requireScriptsUsed } from '../../run/model-source.ts';
-import type { Plan } from '../../run/plan.ts';
+import type { TaskSpec } from '../../settings/task-spec.ts';
 import { type Recording, readRecording } from '../../transcript/recording.ts';
 import type { Run } from '../../transcript/run.ts';
 import { spreadOver } from '../steps/search.ts';
@@ -59,19 +60,20 @@ const stepsOf = ({ steps }: Run): number[] => [
   steps.length + 1,
 ];
 
-/** What the replies from a step on cost, at the prices of the plan's model. */
+/** What the replies from a step on cost, at the prices of this model. */
 function costFrom(
   step: number,
   { steps, header }: Run,
   { exchanges }: Recording,
-  { model, task }: Plan,
+  model: string,
+  prices: TaskSpec['prices'],
 ): number | null {
   const turn = steps[step - 1]?.turn ?? (steps.at(-1)?.turn ?? 0) + 1;
   const later = exchanges.filter(({ request, reply }) => reply && request >= turn);
   // A run that was cut short lacks the reply that its last fork asks for.
   const costs = (later.length > 0 ? later : exchanges.slice(-1)).map(({ reply, usd }) => {
     const { usage } = reply ? protocolOf(header.model).readReply(reply) : { usage: undefined };
-    const priced = chargeFor(model, { model, usage: usage && { ...usage, usd: undefined } }, {}, task.prices).usd;
+    const priced = chargeFor(model, { model, usage: usage && { ...usage, usd: undefined } }, {}, prices).usd;
     return model === header.model.id ? (usd ?? priced) : priced;
   });
   return costs.includes(null) ? null : costs.reduce<number>((sum, usd) => sum + (usd ?? 0), 0);
@@ -104,12 +106,8 @@ export async function bisectForks(
   const { variations, schedule, server, secrets } = request;
   const { scripts } = variations;
   requireScriptsUsed(scripts, forks);
-  const { arms, armsAt, session } = await forkArms(
-    { run: original.file, at: 1, force, recorded },
-    { ...variations, tasks: [], repeat: forks },
-    { server, secrets, session: request.session, budgetUsd: schedule.budgetUsd },
-  );
-  const { plan } = arms[0] as Arm;
+  const { model } = forkedModel(original, variations.models[0], server);
+  const prices = { ...original.header.task.prices, ...variations.settings.prices };
   const steps = stepsOf(original);
   const named = steps.filter((step, index) => at.some((each) => each >= step && each < (steps[index + 1] ?? step + 1)));
   const isFixed = every || named.length > 0;
@@ -120,12 +118,18 @@ export async function bisectForks(
     first,
     most,
     forks,
-    (step) => costFrom(step, original, recording, plan),
+    (step) => costFrom(step, original, recording, model, prices),
     scripts.length === 0,
   );
   if (dryRun) return estimate;
-  session.progress.say(`estimate: ${estimate.words}`);
+  request.session.progress.say(`estimate: ${estimate.words}`);
 
+  const { arms, armsAt, session } = await forkArms(
+    { run: original.file, at: 1, force, recorded },
+    { ...variations, tasks: [], repeat: forks },
+    { server, secrets, session: request.session, budgetUsd: schedule.budgetUsd },
+  );
+  const { plan } = arms[0] as Arm;
   const address = scripts.length === 0 && addressOf(protocolOf(plan), server);
   using trials = new Trials([original], ['forks', conditionsOf(plan, scripts), address, force], session, schedule.jobs);
   const budget: Budget = { usd: schedule.budgetUsd ?? Number.POSITIVE_INFINITY, spent: await trials.spent() };

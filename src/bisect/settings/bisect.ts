@@ -18,9 +18,10 @@ import { resultOf, troubleOf, wordsFor } from '../verdicts.ts';
 import { type Change, type Differences, differencesOf, nameOf } from './changes.ts';
 import { Evidence, type Replayer } from './evidence.ts';
 import { mixOf } from './mix.ts';
+import { type Parting, partingOf } from './parting.ts';
 import { type Finding, search } from './search.ts';
 import { type Supplies, secretsAtHand, sortBySupply } from './supplies.ts';
-import { environmentSymptoms, type Symptom, startSymptom, verdictSymptom } from './symptoms.ts';
+import { environmentSymptoms, type Symptom, startSymptom, uncheckedSymptom, verdictSymptom } from './symptoms.ts';
 
 export interface SettingsOptions {
   /** Try only the changes of these names. The others stay as in GOOD. */
@@ -33,8 +34,7 @@ export interface SettingsOptions {
 export interface SettingsBisection extends Omit<Differences, 'changes'>, Omit<Supplies, 'forced'>, TrialLog {
   comparison: Comparison;
   finding: Finding<Change>;
-  /** The first steps in which the agent or a person did something else. */
-  parting?: Comparison['pairs'][number];
+  parting?: Parting;
   /** The verdicts differ, but not because of a setting alone. */
   leavesVerdict: boolean;
   isPartial: boolean;
@@ -124,8 +124,8 @@ export async function bisectSettings(
       },
     })) as Run;
 
-  const outcome = startSymptom(good, bad) ?? verdictSymptom(good, bad, noise);
-  const parting = comparison.pairs.find(({ differs }) => differs.includes('action') || differs.includes('decision'));
+  const outcome = startSymptom(good, bad) ?? verdictSymptom(good, bad, noise) ?? uncheckedSymptom(good, bad);
+  const parting = partingOf(comparison);
   const question = {
     changes: open,
     outcome,

@@ -9,6 +9,8 @@ import type { Run } from '../../transcript/run.ts';
 export interface Change {
   deltas: [SettingDelta, ...SettingDelta[]];
   places: Place[];
+  /** Where it is that only one run has this service. */
+  service?: string;
 }
 
 export interface Differences {
@@ -139,6 +141,7 @@ export function differencesOf(...runs: Pair): Differences {
       const image: Place[] = key.startsWith('image ') ? [{ kind: 'image', service: key.slice('image '.length) }] : [];
       return {
         deltas: own.sort((a, b) => rank(a) - rank(b)) as Change['deltas'],
+        service: key.match(/^service (.*)/)?.[1],
         places: [...image, ...own.flatMap((delta) => placesOf(delta, runs))],
       };
     });

@@ -9,8 +9,8 @@ import type { Suspect, Symptom } from './symptoms.ts';
 export type Finding<T> =
   /** `replays` are those of the first cause alone. */
   | ({ kind: 'found'; symptom: Symptom; replays: Run[] } & Causes<T>)
-  /** The same mix gave several results. */
-  | { kind: 'flaky'; symptom: Symptom; set: T[] }
+  /** The same mix gave several results. With `isStatus`, they differ in more than their text. */
+  | { kind: 'flaky'; symptom: Symptom; set: T[]; isStatus: boolean }
   /** This run's own settings do not give its result. */
   | { kind: 'unexplained'; symptom: Symptom; end: 'good' | 'bad' }
   | { kind: 'unresolved'; symptom: Symptom; set: T[]; trial: Run }
@@ -35,9 +35,11 @@ async function setback<T>(
   symptom: Symptom,
   evidence: Evidence<T>,
 ): Promise<Finding<T>> {
-  const trial = (await evidence.replays(set, symptom)).find((run) => !symptom.isDecidedIn(run));
+  const replays = await evidence.replays(set, symptom);
+  const trial = replays.find((run) => !symptom.isDecidedIn(run));
   if (trial) return { kind: 'unresolved', symptom, set, trial };
-  return agreement === 'no' ? { kind: 'unexplained', symptom, end } : { kind: 'flaky', symptom, set };
+  if (agreement === 'no') return { kind: 'unexplained', symptom, end };
+  return { kind: 'flaky', symptom, set, isStatus: symptom.judge(replays[0] as Run, replays).flaky };
 }
 
 async function explain<T>(changes: T[], symptom: Symptom, evidence: Evidence<T>): Promise<Finding<T>> {
@@ -86,7 +88,7 @@ async function explain<T>(changes: T[], symptom: Symptom, evidence: Evidence<T>)
 }
 
 /** The first difference in the environment's answers that is no chance. */
-async function firstSuspect<T>(suspects: Suspect[], evidence: Evidence<T>): Promise<Symptom | undefined> {
+async function firstSuspect<T>(suspects: Suspect[], evidence: Evidence<T>): Promise<Suspect | undefined> {
   for (const [at, suspect] of suspects.entries()) {
     // One replay serves all the suspects up to the next that does not look like chance.
     const { lastStep } = suspects.slice(at).find(({ isLikely }) => isLikely) ?? (suspects.at(-1) as Suspect);
@@ -110,6 +112,12 @@ export async function search<T>(
   // Where GOOD's steps keep their verdict in BAD's settings, the verdict is the agent's doing. What led it astray may not be.
   if (outcome && changes.length > 0 && (await evidence.agrees(changes, 'bad', outcome, 1, 2)) !== 'no')
     return explain(changes, outcome, evidence);
-  const suspect = await firstSuspect(suspects, evidence);
-  return suspect ? explain(changes, suspect, evidence) : { kind: 'none' };
+  for (let rest = suspects; ; ) {
+    const suspect = await firstSuspect(rest, evidence);
+    if (!suspect) return { kind: 'none' };
+    const finding = await explain(changes, suspect, evidence);
+    // A text with few values can look steady at first.
+    if (finding.kind !== 'flaky' || finding.isStatus) return finding;
+    rest = rest.slice(rest.indexOf(suspect) + 1);
+  }
 }

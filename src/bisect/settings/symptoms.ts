@@ -6,7 +6,8 @@ import { inReadingOrder } from '../../diff/divergence.ts';
 import { Judge } from '../../diff/judge.ts';
 import { normaliser } from '../../diff/noise.ts';
 import type { Run, Step } from '../../transcript/run.ts';
-import { keyOf, resultOf, troubleOf, wordsFor } from '../verdicts.ts';
+import { keyOf, type Result, resultOf, troubleOf, wordsFor } from '../verdicts.ts';
+import { sharedSteps } from './parting.ts';
 
 export interface Symptom {
   at: 'start' | 'verdict' | 'setup' | 'step' | 'check' | 'turn' | 'files';
@@ -59,15 +60,29 @@ export function startSymptom(good: Run, bad: Run): Symptom | undefined {
   );
 }
 
+/** Where only one of the runs had a check. */
+export function uncheckedSymptom(good: Run, bad: Run): Symptom | undefined {
+  const keyIn = (run: Run): string | undefined =>
+    run.outcome === 'unverified' ? 'unchecked' : run.verdictBy ? 'checked' : undefined;
+  const [a, b] = [keyIn(good), keyIn(bad)];
+  return a && b && a !== b ? byKey({ at: 'verdict', words: `the work is ${b}` }, keyIn) : undefined;
+}
+
+const distance = ({ rewards: a = {} }: Result, { rewards: b = {} }: Result): number =>
+  Math.max(0, ...Object.keys({ ...a, ...b }).map((name) => Math.abs((a[name] ?? 0) - (b[name] ?? 0))));
+
 /** Rewards count only where both passed or both failed, as they may vary by chance besides. */
 export function verdictSymptom(good: Run, bad: Run, noise: string[]): Symptom | undefined {
   const [a, b] = [resultOf(good), resultOf(bad)];
   if (!a || !b || keyOf(a) === keyOf(b)) return undefined;
   const isByPass = a.passed !== b.passed;
   const words = `the check ${wordsFor(isByPass ? { passed: b.passed } : b)}`;
+  // A reward may vary a little by chance, as a measured time does.
+  const isNear = (result: Result, end: Result): boolean =>
+    result.passed === end.passed && distance(result, end) < distance(a, b) / 4;
   const symptom = byKey({ at: 'verdict', words }, (run) => {
     const result = resultOf(run);
-    return result && (isByPass ? String(result.passed) : keyOf(result));
+    return result && (isByPass ? String(result.passed) : keyOf([a, b].find((end) => isNear(result, end)) ?? result));
   });
   const judge = ruling((judge, a, b) => judge.verdict(a, a.verdicts.at(-1), b, b.verdicts.at(-1)), noise);
   return { ...symptom, stricter: { ...symptom, words: `${words} as it does in BAD`, judge } };
@@ -80,9 +95,9 @@ interface Part extends Pick<Symptom, 'at' | 'step' | 'words' | 'lastStep' | 'isD
 }
 
 /** The parts of both runs that follow from the same actions. */
-function sharedParts({ a: good, b: bad, pairs }: Comparison): Part[] {
-  const parting = pairs.findIndex(({ differs }) => differs.includes('action') || differs.includes('decision'));
-  const shared = parting < 0 ? pairs : pairs.slice(0, parting);
+function sharedParts(comparison: Comparison): Part[] {
+  const { a: good, b: bad, pairs } = comparison;
+  const shared = pairs.slice(0, sharedSteps(comparison));
   // A subagent's steps are numbered otherwise in every run.
   const canStop = good.steps.every(({ parentStep }) => parentStep === null);
   const stop = (step: number): number | undefined => (canStop ? step : undefined);
@@ -129,7 +144,10 @@ function sharedParts({ a: good, b: bad, pairs }: Comparison): Part[] {
   });
   const setup: Part = {
     at: 'setup',
-    words: '"setup" changes files as in BAD',
+    words:
+      good.setup?.passed === bad.setup?.passed
+        ? '"setup" changes files as in BAD'
+        : `"setup" ${bad.setup?.passed ? 'succeeds' : 'fails'}`,
     order: -1,
     lastStep: 0,
     isDecidedIn: (run) => Boolean(run.setup),
@@ -140,7 +158,7 @@ function sharedParts({ a: good, b: bad, pairs }: Comparison): Part[] {
     { ...end, words: 'the files end as in BAD', rule: (judge, a, b) => judge.patch(a, b) },
     { ...end, words: 'the container is changed as in BAD', rule: (judge, a, b) => judge.elsewhere(a, b) },
   ];
-  return [setup, ...ofSteps, ...ofTurns, ...ofChecks, ...(parting < 0 ? ofEnd : [])]
+  return [setup, ...ofSteps, ...ofTurns, ...ofChecks, ...(shared.length === pairs.length ? ofEnd : [])]
     .filter(({ isDecidedIn }) => isDecidedIn(good) && isDecidedIn(bad))
     .sort((a, b) => a.order - b.order);
 }

@@ -36,8 +36,13 @@ function sentenceOf(found: StepBisection, steps: Step[]): string {
     case 'found': {
       const [first, ...more] = steps as [Step, ...Step[]];
       const which = more.length > 0 ? `one of the steps ${first.n} to ${finding.after}` : stepInWords(first);
-      const files = steps.some(({ files }) => files.length > 0) ? '' : ', although it changes no file';
-      return `In ${run}, the check ${verdicts.get(finding.before)?.[0]} before ${which} and ${final} from then on${more.length > 0 ? '' : files}.`;
+      const isQuiet = more.length === 0 && first.files.length === 0;
+      const wasChecked = isQuiet && original.verdicts.some(({ afterStep }) => afterStep === finding.before);
+      return [
+        `In ${run}, the check ${verdicts.get(finding.before)?.[0]} before ${which} and ${final} ${found.isFixed ? 'after it' : 'from then on'}`,
+        isQuiet ? ', although it changes no file.' : '.',
+        wasChecked ? " The run's own check came just before that step, and may be what changed the app." : '',
+      ].join('');
     }
     case 'always': {
       const where =
@@ -48,7 +53,7 @@ function sentenceOf(found: StepBisection, steps: Step[]): string {
       return `In ${run}, no step can be blamed, as the check is flaky: ${placeOf(finding.point)}, it ${verdicts.get(finding.point)?.join(' in one replay and ')} in another.`;
     case 'unconfirmed': {
       const recorded = resultOf(original);
-      return `In ${run}, no step can be blamed: the check ${recorded && wordsFor(recorded)} in the recording, but ${final} in its replays.`;
+      return `In ${run}, no step can be blamed: the check ${recorded && wordsFor(recorded)} in the recording, but ${final} in its replays${found.changed.length > 0 ? ', and the project has changed. Try --recorded' : ''}.`;
     }
     case 'unresolved': {
       const { run: trial } = probes.find(({ point }) => point === finding.point) as StepBisection['probes'][number];
@@ -88,7 +93,7 @@ export function stepsAnswer(found: StepBisection): Answer {
   return {
     answer: finding.kind,
     sentence: sentenceOf(found, steps),
-    flags: first ? ['--at', String(first.n)] : [],
+    flags: [...new Set([first, steps.at(-1)])].flatMap((step) => (step ? ['--at', String(step.n)] : [])),
     notes,
     paragraphs,
     json: {

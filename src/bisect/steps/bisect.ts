@@ -31,6 +31,8 @@ export interface StepBisection extends TrialLog {
   finding: StepFinding;
   /** How many states the run has. */
   states: number;
+  /** Only the steps of --at were tried. */
+  isFixed: boolean;
   /** In the order of the steps. */
   probes: { point: number; result?: Result; run: Run }[];
   /** How the project differs now from what was recorded. */
@@ -142,6 +144,7 @@ export async function bisectSteps(original: Run, given: Session, options: StepOp
     original,
     finding,
     states: points.length,
+    isFixed: question.isFixed,
     probes: probes.sort((a, b) => a.point - b.point),
     changed,
   };

@@ -250,9 +250,9 @@ export class DockerSandbox implements Sandbox {
     return this.#helper;
   }
 
-  /** Order and hooks are Compose's work. With neither, the engine starts everything at once, in half the time. */
+  /** Order, hooks and the content of configs are Compose's work. With none, the engine starts everything at once, in half the time. */
   #startContainers(config: ComposeConfig, signal: AbortSignal): { all: Promise<unknown>; owner: Promise<unknown> } {
-    const ordering = ['depends_on', 'post_start', 'links', 'volumes_from', 'network_mode', 'pid', 'ipc'];
+    const ordering = ['depends_on', 'post_start', 'configs', 'links', 'volumes_from', 'network_mode', 'pid', 'ipc'];
     if (
       servesAsHost(this.#spec) ||
       Object.values(config.services).some((service) => ordering.some((attribute) => service[attribute]))

@@ -143,7 +143,7 @@ test.concurrent('forks with a model of an API keep to their budget, and go on wi
   const project = Project.with({ ...once, verify: 'grep -x right choice', model: 'claude-sonnet-5-6', prices });
   const run = await project.run(null, [], api.env);
   const bisect = (...more) => project.json(['bisect', run.id, '--forks', '4', ...more], api.env);
-  const { estimateUsd, forks } = await bisect('--dry-run');
+  const { estimateUsd, forks } = await project.json(['bisect', run.id, '--forks', '4', '--dry-run']);
   expect({ forks, asked: api.requests.length }).toEqual({ forks: 8, asked: 2 });
 
   const cut = await bisect('--budget-usd', String(run.totals.usd * 1.5));
@@ -152,7 +152,7 @@ test.concurrent('forks with a model of an API keep to their budget, and go on wi
     answer: 'incomplete',
     complete: false,
     replays: 2,
-    notes: [expect.stringContaining('budget')],
+    sentence: expect.stringMatching(/incomplete.*budget/),
   });
   const whole = await bisect('--budget-usd', '1000');
   expect(whole).toMatchObject({ status: 0, step: 1, resumed: 2, usd: expect.closeTo(estimateUsd) });

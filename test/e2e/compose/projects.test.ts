@@ -159,3 +159,11 @@ test("an agent's image that would copy the project's own files in is refused", a
   project.write({ '.dockerignore': '.belljar\n*.md\n*.yml\n' });
   expect((await project.run(['ls /src'])).outputs).toEqual(['Dockerfile\ntests\n']);
 });
+
+test.concurrent("a config's own content reaches a service that nothing waits for", async () => {
+  const app = webService('$$(cat /motto)', { configs: ['motto'] });
+  const project = Project.with({
+    files: { 'compose.yml': { services: { app }, configs: { motto: { content: 'hi' } } } },
+  });
+  expect((await project.run(['wget -qO- app'])).outputs).toEqual(['hi\n']);
+});
