@@ -4,7 +4,8 @@
 export type Gives = 'good' | 'bad' | 'other' | 'unresolved';
 
 const MAX_CAUSES = 4;
-const MAX_PAIRED = 6;
+/** Each item that is needed costs a whole search. A set of more is enough, but may not be the smallest. */
+export const MAX_TOGETHER = 6;
 
 const without = <T>(all: T[], some: T[]): T[] => all.filter((each) => !some.includes(each));
 
@@ -15,6 +16,7 @@ const without = <T>(all: T[], some: T[]): T[] => all.filter((each) => !some.incl
 async function sufficientSet<T>(all: T[], isEnough: (set: T[]) => Promise<boolean>): Promise<T[]> {
   let [found, rest]: [T[], T[]] = [[], all];
   do {
+    if (found.length === MAX_TOGETHER) return [...rest, ...found];
     let [low, high] = [0, rest.length];
     while (high - low > 1) {
       const middle = (low + high) >> 1;
@@ -29,12 +31,12 @@ async function sufficientSet<T>(all: T[], isEnough: (set: T[]) => Promise<boolea
 /** Drops what was needed only to let another item start. Such items may have to go together. */
 async function trimmed<T>(set: T[], gives: (set: T[]) => Promise<Gives>): Promise<T[]> {
   const bound: T[] = [];
-  for (const item of set.length > 1 ? set : []) {
+  for (const item of set.length > 1 && set.length <= MAX_TOGETHER ? set : []) {
     const result = await gives(without(set, [item]));
     if (result === 'bad') return trimmed(without(set, [item]), gives);
     if (result === 'unresolved') bound.push(item);
   }
-  const pairs = bound.length > MAX_PAIRED ? [] : bound.flatMap((a, at) => bound.slice(at + 1).map((b) => [a, b]));
+  const pairs = bound.flatMap((a, at) => bound.slice(at + 1).map((b) => [a, b]));
   for (const some of [bound, ...pairs].filter(({ length }) => length > 1 && length < set.length))
     if ((await gives(without(set, some))) === 'bad') return trimmed(without(set, some), gives);
   return set;

@@ -7,6 +7,7 @@ import type { Answer } from '../report.ts';
 import { troubleOf } from '../verdicts.ts';
 import { mixLabel, type SettingsBisection } from './bisect.ts';
 import type { Change } from './changes.ts';
+import { MAX_TOGETHER } from './narrow.ts';
 import type { Finding } from './search.ts';
 
 type Conclusion = Pick<Answer, 'answer' | 'sentence'>;
@@ -58,6 +59,8 @@ function ofCause(found: SettingsBisection, finding: Extract<Finding<Change>, { k
   const actsOtherwise = symptom.at === 'verdict' && parting && parting.by !== 'stop';
   const doubts = [
     others.length > 0 && `So is ${listed(others.map(setInWords))}, without it.`,
+    cause.length > MAX_TOGETHER &&
+      `The search stopped once it needed ${MAX_TOGETHER} together, so fewer than these ${cause.length} may do.`,
     isPartial && 'The other changes were not tried.',
     missing.length > 0 &&
       `It may be only half of a change, as this is missing here and was not tried: ${listed(missing)}.`,

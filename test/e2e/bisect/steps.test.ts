@@ -1,21 +1,12 @@
 import { expect, test } from 'bun:test';
 import { bash, loopbackApi, says, streamed } from '../../support/api.ts';
-import { expectFailure, healthcheck, inTerminal, Project, script } from '../../support/belljar.ts';
+import { expectFailure, inTerminal, Project, script } from '../../support/belljar.ts';
 import { Benchmark, harborTask } from '../../support/benchmarks.ts';
+import { db, POSTGRES, sql } from '../../support/postgres.ts';
 
-const POSTGRES = 'belljar-test-postgres:1';
 const once = { limits: { attempts: 1 } };
 
 test.concurrent('of 40 steps, the one that broke the check by a write to the database is named', async () => {
-  const serve =
-    'PATH=$$(echo /usr/lib/postgresql/*/bin):$$PATH; initdb -N -A trust /tmp/db && echo "host all all all trust" >> /tmp/db/pg_hba.conf && exec postgres -D /tmp/db -h "*" -k /tmp';
-  const db = {
-    image: POSTGRES,
-    user: 'postgres',
-    command: ['sh', '-c', serve],
-    healthcheck: healthcheck('pg_isready -h 127.0.0.1'),
-  };
-  const sql = (text) => `psql -h db -U postgres -Atc "${text}"`;
   const project = Project.with({
     ...once,
     image: POSTGRES,

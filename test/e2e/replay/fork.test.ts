@@ -1,23 +1,14 @@
 import { expect, test } from 'bun:test';
 import { bash, loopbackApi, says, streamed } from '../../support/api.ts';
-import { DEBIAN, expectFailure, healthcheck, Project, script, webService } from '../../support/belljar.ts';
+import { DEBIAN, expectFailure, Project, script, webService } from '../../support/belljar.ts';
+import { db, POSTGRES, sql } from '../../support/postgres.ts';
 
-const POSTGRES = 'belljar-test-postgres:1';
 const fork = async (project, args, env) => {
   const { id, status } = await project.json(['fork', ...args], env);
   return { ...(await project.json(['show', id])), status };
 };
 
 test("a row that an early step wrote to the app's database is there after the fork", async () => {
-  const serve =
-    'PATH=$$(echo /usr/lib/postgresql/*/bin):$$PATH; initdb -N -A trust /tmp/db && echo "host all all all trust" >> /tmp/db/pg_hba.conf && exec postgres -D /tmp/db -h "*" -k /tmp';
-  const db = {
-    image: POSTGRES,
-    user: 'postgres',
-    command: ['sh', '-c', serve],
-    healthcheck: healthcheck('pg_isready -h 127.0.0.1'),
-  };
-  const sql = (text) => `psql -h db -U postgres -Atc "${text}"`;
   const project = Project.with({
     image: POSTGRES,
     services: { db },

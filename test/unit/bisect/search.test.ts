@@ -83,6 +83,13 @@ describe('of settings', async () => {
     });
   });
 
+  test('a result that needs very many changes ends the search early, with a set that is enough', async () => {
+    const needed = upTo(50).map((at) => 2 * at);
+    const { causes, replays } = await bisect(100, (has) => needed.every(has));
+    expect(causes[0]).toEqual(expect.arrayContaining(needed));
+    expect(replays).toBeLessThan(70);
+  });
+
   test('two causes that are each enough are both named', async () => {
     expect(await bisect(9, (has) => has(2) || has(7))).toMatchObject({ causes: [[2], [7]], isNeeded: false });
   });
