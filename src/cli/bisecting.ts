@@ -19,6 +19,7 @@ import { settingsFromFlags } from '../settings/flags.ts';
 import { Halt } from '../transcript/ending.ts';
 import type { Run } from '../transcript/run.ts';
 import type { CommonFlags } from './command.ts';
+import { terminalPerson } from './person.ts';
 import { EXIT, interruption, print } from './terminal.ts';
 
 type Flags = CommonFlags &
@@ -104,6 +105,7 @@ export async function bisect(flags: Flags): Promise<number> {
     settings: settingsFromFlags({ limits: flags.limits, prices: flags.prices }),
     models: flags.model === undefined ? [] : [flags.model],
     scripts: flags.script,
+    person: terminalPerson(terminal),
     progress: briefly(terminal, process.stderr),
     signal: interruption(),
   });

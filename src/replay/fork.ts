@@ -76,9 +76,12 @@ export function forkedModel({ header }: Run, name: string | undefined, server: S
   );
 }
 
+/** The request whose reply holds this step, or the one that follows the last step. */
+export const turnAt = (step: number, { steps }: Run): number => steps[step - 1]?.turn ?? (steps.at(-1)?.turn ?? 0) + 1;
+
 export async function forkBase(point: ForkPoint, original: Run, noise: string[]): Promise<ForkBase> {
   const { steps, file } = original;
-  const turn = steps[point.at - 1]?.turn ?? (steps.at(-1)?.turn ?? 0) + 1;
+  const turn = turnAt(point.at, original);
   const before = steps.filter((step) => step.turn < turn);
   return { point, original, recording: await readRecording(file), noise, turn, before };
 }

@@ -2,7 +2,6 @@
 
 import { existsSync, readdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { partsByFlakiness } from '../diff/compare.ts';
 import { trialAt } from '../formats/harbor/folders.ts';
 import { conversationAt } from '../formats/importers/openhands/folder.ts';
 import { isOurs, openRun } from '../formats/open.ts';
@@ -19,7 +18,7 @@ import type { Store } from '../store/store.ts';
 import { loadTask } from '../task/loaders/index.ts';
 import { taskOf, taskWithin } from '../task/origin.ts';
 import type { Task } from '../task/task.ts';
-import { readEntries } from '../transcript/reader.ts';
+import { readHeader } from '../transcript/reader.ts';
 import type { Run } from '../transcript/run.ts';
 import { TRANSCRIPT } from '../transcript/writer.ts';
 import { type LogOptions, replayLog } from './log/replay.ts';
@@ -39,12 +38,6 @@ const holdsRuns = (name: string, store: Store): boolean =>
 export const namesMany = (names: string[], store: Store): boolean =>
   names.length > 1 || names.some((name) => store.namesExperiment(name) || holdsRuns(name, store));
 
-async function headerOf(file: string): Promise<Run['header'] | undefined> {
-  for await (const entry of readEntries(file))
-    return entry.kind === 'event' && entry.event.type === 'run' ? entry.event : undefined;
-  return undefined;
-}
-
 /** A store's folder also holds the replays of its runs, and would grow with every use. */
 async function recordingsIn(
   folder: string,
@@ -58,7 +51,7 @@ async function recordingsIn(
     .map((name) => resolve(folder, name, TRANSCRIPT))
     .filter((file) => isFolder(join(file, '../blobs')) && ![file, join(file, '..', KEY)].some(existsSync));
   for (const file of [...transcriptsOf(folder, store), ...lost]) {
-    if (await isOurs(file)) found.push({ file, header: await headerOf(file) });
+    if (await isOurs(file)) found.push({ file, header: await readHeader(file) });
     else if (takesLogs || file.endsWith(TRANSCRIPT)) found.push({ file });
     else others++;
   }
@@ -140,11 +133,8 @@ export async function replayOne(
   return { original, name, state: isUpdated ? 'updated' : state, ...found, isAsRecorded };
 }
 
-function stateOf(comparison: ReplayResult['comparison']): ReplayResult['state'] {
-  if (comparison.same) return 'same';
-  return comparison.isEmpty
-    ? 'incomplete'
-    : comparison.flaky.length > 0 || partsByFlakiness(comparison)
-      ? 'flaky'
-      : 'different';
+function stateOf({ same, isEmpty, flaky }: ReplayResult['comparison']): ReplayResult['state'] {
+  if (same) return 'same';
+  if (isEmpty) return 'incomplete';
+  return flaky.length > 0 ? 'flaky' : 'different';
 }

@@ -9,7 +9,7 @@ import { chanceLines } from './chance.ts';
 import { differenceParagraphs, diffJson, diffText, markdownTable } from './diff.ts';
 import { junitOf } from './junit.ts';
 import { type Colour, PLAIN, type Style } from './style.ts';
-import { outcomeLabel, runSummary } from './summary.ts';
+import { openings, outcomeLabel, runSummary } from './summary.ts';
 
 export interface LogReplay {
   notExecuted: { step: number; tool: string; why: string }[];
@@ -157,6 +157,7 @@ function remarksOn(results: Replays): string[] {
   const recorded = results.filter((each) => 'original' in each && each.isAsRecorded).length;
   const isDifferent = results.some((each) => each.state === 'different' && !each.log);
   return [
+    ...new Set(results.flatMap((each) => ('error' in each ? [] : openings(each.comparison.b)))),
     ...(recorded > 0
       ? [`${plural(recorded, 'run')} started as recorded, and not from the project, so no change to it can show there.`]
       : []),

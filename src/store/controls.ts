@@ -2,7 +2,7 @@
 
 import { existsSync, readdirSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { readEntries } from '../transcript/reader.ts';
+import { readHeader } from '../transcript/reader.ts';
 import { type Run, readRun, requireIntact } from '../transcript/run.ts';
 import { TRANSCRIPT } from '../transcript/writer.ts';
 import { CONTROLS } from './store.ts';
@@ -27,11 +27,8 @@ async function replaysIn(runs: string): Promise<Map<string, string>> {
   const replays = new Map<string, string>();
   for (const id of namesIn(runs).filter((each) => existsSync(join(runs, each, CONTROLS)))) {
     const file = join(runs, id, TRANSCRIPT);
-    for await (const entry of existsSync(file) ? readEntries(file) : []) {
-      if (entry.kind === 'event' && entry.event.type === 'run' && entry.event.parent)
-        replays.set(entry.event.parent.id, file);
-      break;
-    }
+    const parent = existsSync(file) && (await readHeader(file))?.parent;
+    if (parent) replays.set(parent.id, file);
   }
   return replays;
 }

@@ -6,7 +6,7 @@ import { protocolOf } from '../protocols/index.ts';
 import type { Protocol } from '../protocols/protocol.ts';
 import { Blobs } from './blobs.ts';
 import { followsFrom } from './chain.ts';
-import { Envelope, type Event, eventSchema, FORMAT } from './events.ts';
+import { Envelope, type Event, type EventOf, eventSchema, FORMAT } from './events.ts';
 import { type Line, MAX_BAD_LINES, readLines, tooLarge } from './lines.ts';
 import { unspill } from './spill.ts';
 
@@ -76,4 +76,11 @@ export async function* readEntryBatches(file: string): AsyncGenerator<Entry[]> {
 
 export async function* readEntries(file: string): AsyncGenerator<Entry> {
   for await (const entries of readEntryBatches(file)) yield* entries;
+}
+
+/** Its first line alone, if that is a run's. */
+export async function readHeader(file: string): Promise<EventOf<'run'> | undefined> {
+  for await (const entry of readEntries(file))
+    return entry.kind === 'event' && entry.event.type === 'run' ? entry.event : undefined;
+  return undefined;
 }

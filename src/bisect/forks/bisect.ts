@@ -11,7 +11,7 @@ import { addressOf } from '../../gateway/upstreams/server.ts';
 import { allDone } from '../../lib/async.ts';
 import { dollars, plural } from '../../lib/text.ts';
 import { protocolOf } from '../../protocols/index.ts';
-import { forkedModel } from '../../replay/fork.ts';
+import { forkedModel, turnAt } from '../../replay/fork.ts';
 import { outcomeLabel } from '../../report/summary.ts';
 import { requireScriptsUsed } from '../../run/model-source.ts';
 import type { TaskSpec } from '../../settings/task-spec.ts';
@@ -50,8 +50,6 @@ export interface ForkBisection extends TrialLog {
   turn?: Turn;
   /** Why forks are missing, if some are. */
   gap?: string;
-  /** The forks that broke down, and say nothing of the model. */
-  unfinished: Run[];
 }
 
 /** A fork starts with a reply of the model. The last continues the run. */
@@ -60,23 +58,26 @@ const stepsOf = ({ steps }: Run): number[] => [
   steps.length + 1,
 ];
 
+const totalOf = (costs: (number | null)[]): number | null =>
+  costs.reduce<number | null>((sum, usd) => (sum === null || usd === null ? null : sum + usd), 0);
+
 /** What the replies from a step on cost, at the prices of this model. */
 function costFrom(
   step: number,
-  { steps, header }: Run,
+  original: Run,
   { exchanges }: Recording,
   model: string,
   prices: TaskSpec['prices'],
 ): number | null {
-  const turn = steps[step - 1]?.turn ?? (steps.at(-1)?.turn ?? 0) + 1;
+  const turn = turnAt(step, original);
   const later = exchanges.filter(({ request, reply }) => reply && request >= turn);
   // A run that was cut short lacks the reply that its last fork asks for.
   const costs = (later.length > 0 ? later : exchanges.slice(-1)).map(({ reply, usd }) => {
-    const { usage } = reply ? protocolOf(header.model).readReply(reply) : { usage: undefined };
+    const { usage } = reply ? protocolOf(original.header.model).readReply(reply) : { usage: undefined };
     const priced = chargeFor(model, { model, usage: usage && { ...usage, usd: undefined } }, {}, prices).usd;
-    return model === header.model.id ? (usd ?? priced) : priced;
+    return model === original.header.model.id ? (usd ?? priced) : priced;
   });
-  return costs.includes(null) ? null : costs.reduce<number>((sum, usd) => sum + (usd ?? 0), 0);
+  return totalOf(costs);
 }
 
 function estimateOf(
@@ -86,9 +87,8 @@ function estimateOf(
   costAt: (step: number) => number | null,
   isLive: boolean,
 ): Estimate {
-  const costs = first.map(costAt);
-  const mean = costs.includes(null) ? null : costs.reduce<number>((sum, usd) => sum + (usd ?? 0), 0) / costs.length;
-  const usd = mean === null ? null : mean * most * forks;
+  const total = totalOf(first.map(costAt));
+  const usd = total && (total / first.length) * most * forks;
   const count = `${most > first.length ? 'up to ' : ''}${plural(most * forks, 'fork')} at ${plural(most, 'step')}`;
   const cost =
     usd === null
@@ -173,14 +173,12 @@ export async function bisectForks(
   }
 
   const runs = [...made.values()].flat();
-  const unfinished = runs.filter((run) => !isJudged(run));
+  const unfinished = runs.find((run) => !isJudged(run));
   const points = tallies();
   const lacking = points.reduce((sum, point) => sum + forks - point.runs, 0);
   if (lacking === 0) trials.finish();
   const why =
-    budget.spent >= budget.usd
-      ? `The budget of ${dollars(budget.usd)} is spent.`
-      : unfinished[0] && troubleOf(unfinished[0]);
+    budget.spent >= budget.usd ? `The budget of ${dollars(budget.usd)} is spent.` : unfinished && troubleOf(unfinished);
   return {
     ...trials.log,
     original,
@@ -193,6 +191,5 @@ export async function bisectForks(
       rises,
     ),
     gap: lacking > 0 ? `${plural(lacking, 'fork')} did not finish. ${why}` : undefined,
-    unfinished,
   };
 }
