@@ -56,12 +56,12 @@ test.skipIf(!hasBrowser)('of twelve settings and an image, the consent flag alon
 
 test.concurrent('two settings that matter only together are both found, and the trials stay out of sight', async () => {
   const { project, first, second, bisect } = await twoRuns({
-    good: agent(numbered(6, 'a')),
-    bad: agent(numbered(6, 'b')),
-    verify: '[ $V2$V5 != bb ]',
+    good: agent(numbered(4, 'a')),
+    bad: agent(numbered(4, 'b')),
+    verify: '[ $V2$V4 != bb ]',
   });
   const found = await bisect();
-  expect(found).toMatchObject({ status: 0, culprits: ['agent.environment.V2', 'agent.environment.V5'] });
+  expect(found).toMatchObject({ status: 0, culprits: ['agent.environment.V2', 'agent.environment.V4'] });
   expect((await project.json(['ls'])).lines.map(({ id }) => id)).toEqual([first.id, second.id]);
   expect(await project.json(['show', 'latest'])).toMatchObject({ id: second.id });
   expect(await project.json(['show', found.trials[0].id])).toMatchObject({ model: { source: 'replayed' } });
@@ -161,8 +161,8 @@ test.concurrent('why a run does not start is found too', async () => {
     entrypoint: ['sh', '-c', '[ $$V2 = a ] && exec "$$@"', '-'],
   });
   const { second, bisect } = await twoRuns({
-    good: { app: service(numbered(3, 'a')) },
-    bad: { app: service(numbered(3, 'b')) },
+    good: { app: service(numbered(2, 'a')) },
+    bad: { app: service(numbered(2, 'b')) },
   });
   expect(second.outcome).toBe('error');
   expect(await bisect(['--jobs', '2'])).toMatchObject({ culprits: ['app.environment.V2'], symptom: { at: 'start' } });
@@ -207,10 +207,10 @@ test.concurrent("a colleague's run is bisected from its folder, and an interrupt
   const app = (more) => ({
     app: webService('', { ...more, command: 'sh -c "mkdir -p /www; touch /www/index.html; exec httpd -f -h /www"' }),
   });
-  const mine = Project.with({ ...check, services: app({ environment: numbered(3, 'a') }) });
+  const mine = Project.with({ ...check, services: app({ environment: numbered(2, 'a') }) });
   const theirs = Project.with({
     ...check,
-    services: app({ environment: numbered(3, 'b'), volumes: ['./extra:/www/extra'] }),
+    services: app({ environment: numbered(2, 'b'), volumes: ['./extra:/www/extra'] }),
     files: { extra: 'x' },
   });
   const [good, bad] = [await mine.run(['true']), await theirs.run(['true'])];

@@ -35,22 +35,20 @@ test.concurrent('of 40 steps, the one that broke the check by a write to the dat
 
 test.concurrent('a verdict that turns back is seen, and --every tries each step', async () => {
   const project = Project.with({ ...once, verify: 'test -e ok' });
-  await project.run(['true', 'touch ok', 'true', 'rm ok', 'true']);
+  await project.run(['touch ok', 'rm ok', 'true']);
   const { stdout, status } = await inTerminal(project, ['bisect', 'latest', '--jobs', '2']);
   expect(status).toBe(0);
-  for (const text of ['turned more than once', 'deleted ok', 'passes before step 4 (bash: rm ok)'])
+  for (const text of ['turned more than once', 'deleted ok', 'passes before step 2 (bash: rm ok)'])
     expect(stdout).toContain(text);
   const every = await project.json(['bisect', 'latest', '--every', '--jobs', '2']);
-  expect(every).toMatchObject({ step: 4, turns: 2 });
+  expect(every).toMatchObject({ step: 2, turns: 2 });
   expect([...new Map(every.points.map(({ afterStep, passed }) => [afterStep, passed])).values()]).toEqual([
     false,
-    false,
-    true,
     true,
     false,
     false,
   ]);
-  expectFailure(await project.belljar(['bisect', 'latest', '--at', '6']), 2, '--at takes 1 to 5');
+  expectFailure(await project.belljar(['bisect', 'latest', '--at', '4']), 2, '--at takes 1 to 3');
 });
 
 test.concurrent('the checks of earlier attempts are repeated, and a run that hit a limit is checked at its end', async () => {

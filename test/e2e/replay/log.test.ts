@@ -107,7 +107,7 @@ test.concurrent('reads, writes and edits are executed in the place of the folder
     stdout: expect.stringContaining("Same. 10 of the log's 13 steps"),
   });
   expect(stdout).toMatch(
-    /steps 1, 3, 4\.\n\/Users\/ada\/shop in the log was taken for \/workspace.*passed .*replayed model/s,
+    /steps 1, 3, 4\.\nThe task's check passes\.\n\/Users\/ada\/shop in the log was taken for \/workspace.*passed .*replayed model/s,
   );
   expect(await project.json(['replay', 'latest'])).toMatchObject({ status: 0, same: true });
 
