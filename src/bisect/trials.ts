@@ -6,7 +6,7 @@ import { armDigest } from '../experiment/arms.ts';
 import { spentBy } from '../experiment/take-over.ts';
 import type { Budget } from '../gateway/meter.ts';
 import { limited } from '../lib/async.ts';
-import { InputError } from '../lib/errors.ts';
+import { unlessBadInput } from '../lib/errors.ts';
 import { sha256 } from '../lib/hash.ts';
 import { canonical } from '../lib/json.ts';
 import { portable } from '../lib/paths.ts';
@@ -127,9 +127,6 @@ export class Trials implements Disposable {
     const file = join(this.#session.store.trialFolder(this.#bisection.id, id), TRANSCRIPT);
     if (!existsSync(file)) return undefined;
     // It may have been killed before its first line.
-    return readRun(file).catch((error) => {
-      if (!(error instanceof InputError)) throw error;
-      return undefined;
-    });
+    return readRun(file).catch(unlessBadInput);
   }
 }

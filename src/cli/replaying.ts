@@ -21,7 +21,7 @@ import {
 } from '../report/replays.ts';
 import { PLAIN } from '../report/style.ts';
 import { openSession, type SessionFlags, type SessionOptions, sessionOptions } from '../run/session.ts';
-import { baselineOf } from '../store/baseline.ts';
+import { hasBaseline } from '../store/baseline.ts';
 import { Halt } from '../transcript/ending.ts';
 import type { CommonFlags } from './command.ts';
 import { EXIT, EXIT_BY_OUTCOME, interruption, print } from './terminal.ts';
@@ -46,7 +46,7 @@ async function replaySingle(
   terminal: TerminalProgress,
 ): Promise<Replays> {
   const original = await readReplayed(file, flags);
-  const isGate = Boolean(flags.update || flags.junit || flags.summary || (await baselineOf(original)));
+  const isGate = Boolean(flags.update || flags.junit || flags.summary || hasBaseline(original));
   const result = await replayOne(original, await openSession(options), flags, isGate);
   const { comparison, broken, state } = result;
   const { outcome, reason = '' } = broken ?? comparison.b;

@@ -1,4 +1,4 @@
-import { type JsonPath, mapStrings } from '../lib/json.ts';
+import { type JsonPath, mapStrings, valueAt } from '../lib/json.ts';
 import { PLACEHOLDER_KEY } from '../secrets/api-keys.ts';
 import { fingerprint } from '../secrets/fingerprint.ts';
 import { isSecret, MASK } from '../secrets/patterns.ts';
@@ -28,10 +28,7 @@ export function maskSecrets(
   const nameAt = (path: JsonPath): string => {
     const last = path.at(-1);
     if (typeof last !== 'number') return NAMED_VALUES.includes(String(path.at(-2))) ? String(last) : '';
-    const flag = [...path.slice(0, -1), last - 1].reduce<unknown>(
-      (node, part) => (node as Record<string, unknown>)?.[part],
-      config,
-    );
+    const flag = valueAt(config, [...path.slice(0, -1), last - 1]);
     return typeof flag === 'string' && /^--[\w-]+$/.test(flag) ? flag.slice(2).replace(/pass$/, 'password') : '';
   };
   const mask = (secret: string, path: JsonPath): string => {

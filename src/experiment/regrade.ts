@@ -2,7 +2,7 @@
 
 import { inParallel } from '../lib/async.ts';
 import { type BelljarError, explained, InputError } from '../lib/errors.ts';
-import { readOriginal } from '../replay/original.ts';
+import { allowingAs, readOriginal } from '../replay/original.ts';
 import { planRegrade, type RegradeOptions, regradeSource, whyNotRegradable } from '../replay/regrade.ts';
 import { withCheckModel } from '../run/model-source.ts';
 import { executeRun } from '../run/run.ts';
@@ -48,13 +48,11 @@ export async function regrade(name: string, options: Options, request: RunReques
   const session = await openSession({ ...request.session, person: undefined });
   const planned = await inParallel(originals.flat(), 1, async ({ slot, original }) => {
     await findControls([original]);
-    // Nothing of the agent's leaves the machine, so what it was allowed to ask the API is harmless here.
-    const allowApi = original.header.environment.allowedApi;
-    const { noise, ...plan } = await planRegrade(
-      original,
-      { ...session, allowApi },
-      { ...options, secrets, settings: variations.settings },
-    );
+    const { noise, ...plan } = await planRegrade(original, allowingAs(original, session), {
+      ...options,
+      secrets,
+      settings: variations.settings,
+    });
     return { slot, original, plan, noise };
   });
   const experiment: Experiment | undefined = earlier && {

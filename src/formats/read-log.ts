@@ -47,7 +47,8 @@ async function readAny(file: string): Promise<{ format: string; runs: ImportedRu
   const runs = await importer.read(source);
   if (runs.length === 0)
     throw source.problems.length > 0 ? unreadableError(source, start) : idleError(file, importer.title);
-  for (const run of runs) run.workdir = workdirIn(source);
+  const workdir = workdirIn(source);
+  for (const run of runs) run.workdir = workdir;
   return { format: importer.name, runs, problems: source.problems };
 }
 

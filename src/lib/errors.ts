@@ -13,6 +13,11 @@ export class SystemError extends BelljarError {
   readonly exitStatus = 3;
 }
 
+/** For a `catch` after which bad input only means that there is nothing. */
+export function unlessBadInput(error: unknown): undefined {
+  if (!(error instanceof InputError)) throw error;
+}
+
 const DENIALS: Record<string, (path: string) => string> = {
   EROFS: (path) => `${path} is on a read-only file system`,
   EACCES: (path) => `You have no permission for ${path}`,

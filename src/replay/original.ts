@@ -4,7 +4,7 @@ import { openRun } from '../formats/open.ts';
 import { InputError } from '../lib/errors.ts';
 import type { Plan } from '../run/plan.ts';
 import { planTask } from '../run/plan.ts';
-import type { Session } from '../run/session.ts';
+import type { Session, SessionOptions } from '../run/session.ts';
 import { taskOf } from '../task/origin.ts';
 import type { SealedProject } from '../task/project.ts';
 import { sealTask } from '../task/project.ts';
@@ -45,6 +45,12 @@ export async function readOriginal(file: string): Promise<Run> {
     );
   return run;
 }
+
+/** Nothing that a replayed agent asks leaves the machine, so what its run was allowed to ask the API is harmless. */
+export const allowingAs = <S extends SessionOptions>({ header }: Run, session: S): S => ({
+  ...session,
+  allowApi: header.environment.allowedApi,
+});
 
 /** The recorded task and workspace, in the project's sandbox as it is now, or else in the one that `baseline` had. */
 export async function planAgain(

@@ -10,7 +10,7 @@ import { servesAsControl } from '../store/controls.ts';
 import { readRecording } from '../transcript/recording.ts';
 import type { Run } from '../transcript/run.ts';
 import type { SandboxSource } from './original.ts';
-import { planAgain } from './original.ts';
+import { allowingAs, planAgain } from './original.ts';
 import { replaySource } from './stand-ins.ts';
 
 const DEFAULT_CONTROLS = 3;
@@ -53,9 +53,7 @@ export async function replay(original: Run, session: Session, options: ReplayOpt
   const recording = await readRecording(original.file);
   const baseline = await baselineOf(original);
   if (baseline) session.progress.say(`comparing ${original.header.id} by its baseline, ${baseline.header.id}`);
-  // Nothing leaves the machine, so what the recorded run was allowed to ask the API is harmless here.
-  const allowApi = original.header.environment.allowedApi;
-  const plan = await planAgain(original, { ...session, allowApi }, options, baseline);
+  const plan = await planAgain(original, allowingAs(original, session), options, baseline);
   const noise = [...plan.noise, ...(options.noise ?? [])];
   normaliser([original], noise);
   return withControls(

@@ -8,7 +8,7 @@ import type { Settings } from '../settings/settings.ts';
 import { isBenchmarkTask, loadTask } from '../task/loaders/index.ts';
 import { sealTask } from '../task/project.ts';
 import { readRecording } from '../transcript/recording.ts';
-import { planAgain, readOriginal, type SandboxSource } from './original.ts';
+import { allowingAs, planAgain, readOriginal, type SandboxSource } from './original.ts';
 import { type Moment, requireStep } from './rebuild.ts';
 import { replaySource } from './stand-ins.ts';
 
@@ -51,7 +51,7 @@ async function planOfRun({ target, at, settings, ...from }: ShellTarget, options
     throw new InputError(`A run is opened as it was made, so "${key}" cannot be set. Name its task to change that.`);
   const original = await readOriginal(options.store.find(target));
   requireStep(original, at);
-  const session = await openSession({ ...options, allowApi: original.header.environment.allowedApi });
+  const session = await openSession(allowingAs(original, options));
   const { noise, ...plan } = await planAgain(original, session, from);
   // No model ever goes live here, and the hosts are for the person.
   if (plan.downloads?.policy.allowedHosts.length) plan.downloads.isRerun = false;

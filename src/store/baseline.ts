@@ -14,9 +14,14 @@ const BASELINE = 'baseline';
 const folderOf = ({ file }: Run): string | undefined =>
   basename(file) === TRANSCRIPT ? join(dirname(file), BASELINE) : undefined;
 
+export function hasBaseline(original: Run): boolean {
+  const folder = folderOf(original);
+  return folder !== undefined && existsSync(join(folder, TRANSCRIPT));
+}
+
 export async function baselineOf(original: Run): Promise<Run | undefined> {
   const folder = folderOf(original);
-  if (!folder || !existsSync(join(folder, TRANSCRIPT))) return undefined;
+  if (!folder || !hasBaseline(original)) return undefined;
   const baseline = requireIntact(await readRun(join(folder, TRANSCRIPT)));
   await requireUnaltered(baseline);
   if (baseline.header.parent?.id !== original.header.id)

@@ -2,7 +2,7 @@
 
 import { existsSync, readdirSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { InputError } from '../lib/errors.ts';
+import { unlessBadInput } from '../lib/errors.ts';
 import { ownerIsAlive, ownerIsDead } from '../lib/process-owner.ts';
 import type { Body, Outcome } from '../transcript/events.ts';
 import { readRun } from '../transcript/run.ts';
@@ -54,15 +54,11 @@ export function activityIn(runFolder: string): Activity {
   return activityOf([runnerOf(marked)]);
 }
 
-function unlessDamaged(error: unknown): undefined {
-  if (!(error instanceof InputError)) throw error;
-}
-
 async function storedRun(id: string, store: Store, claims: Set<string>): Promise<StoredRun> {
   const folder = join(store.runFolder(id), CONTROLS);
   const controls = existsSync(folder) ? readdirSync(folder) : [];
   const activity = activityOf([id, ...controls].map((each) => runnerOf(store.runFolder(each))));
-  const run = await readRun(store.transcript(id)).catch(unlessDamaged);
+  const run = await readRun(store.transcript(id)).catch(unlessBadInput);
   const known = { id, activity, isClaimed: claims.has(id), hasControls: controls.length > 0 };
   if (!run) return known;
   const { header, outcome } = run;
@@ -77,7 +73,7 @@ function storedExperiment(id: string, store: Store, runs: StoredRun[]): StoredEx
   try {
     experiment = readExperiment(store.experimentFile(id));
   } catch (error) {
-    unlessDamaged(error);
+    unlessBadInput(error);
   }
   // A run's own word counts, so that a damaged or altered list takes no other run with it.
   const listed = new Set(experiment?.runs.map((member) => member.id));

@@ -16,7 +16,7 @@ export { STORE } from './location.ts';
 /** The folder, in that of a replay, that holds its controls. */
 export const CONTROLS = 'controls';
 /** The folder that holds a folder for each bisection, with its trials. */
-export const BISECTIONS = 'bisections';
+const BISECTIONS = 'bisections';
 export const POOL = 'blobs';
 /** The folder of a judge's records. */
 export const JUDGE = 'judge';

@@ -2,10 +2,11 @@
 
 import { type Comparison, compare } from '../../diff/compare.ts';
 import { normaliser } from '../../diff/noise.ts';
-import { InputError } from '../../lib/errors.ts';
+import { InputError, unlessBadInput } from '../../lib/errors.ts';
 import { sha256 } from '../../lib/hash.ts';
 import { didYouMean } from '../../lib/suggest.ts';
 import { oneLine, plural } from '../../lib/text.ts';
+import { allowingAs } from '../../replay/original.ts';
 import { planFromRecording } from '../../replay/recorded-plan.ts';
 import { replaySource } from '../../replay/stand-ins.ts';
 import type { Session } from '../../run/session.ts';
@@ -72,8 +73,7 @@ function currentNoise(run: Run): string[] {
   try {
     return taskOf(run)?.spec.noise ?? [];
   } catch (error) {
-    if (error instanceof InputError) return [];
-    throw error;
+    return unlessBadInput(error) ?? [];
   }
 }
 
@@ -91,8 +91,7 @@ export async function bisectSettings(
   { only = [], secrets, jobs, ...options }: SettingsOptions,
 ): Promise<SettingsBisection> {
   requireAlike(good, bad);
-  // Nothing leaves the machine, so what the recorded run was allowed to ask the API is harmless here.
-  const session = { ...given, allowApi: good.header.environment.allowedApi };
+  const session = allowingAs(good, given);
   const noise = [...currentNoise(good), ...(options.noise ?? [])];
   normaliser([good], noise);
   const comparison = compare(good, bad, { noise });

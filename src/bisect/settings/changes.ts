@@ -22,7 +22,7 @@ export interface Differences {
   notComparable: string[];
 }
 
-type Pair = [good: Run, bad: Run];
+export type Pair = [good: Run, bad: Run];
 
 export const SERVICES = ['environment', 'compose', 'services'];
 
@@ -46,7 +46,7 @@ export const nameOf = ({ deltas }: Change): string => deltas[0].name;
 
 const pathOf = ({ place }: SettingDelta): JsonPath => (place.kind === 'field' ? place.path : []);
 
-export function serviceOf({ place }: SettingDelta): string | undefined {
+function serviceOf({ place }: SettingDelta): string | undefined {
   if (place.kind !== 'field') return 'service' in place ? place.service : undefined;
   return SERVICES.every((key, at) => place.path[at] === key) ? String(place.path[SERVICES.length]) : undefined;
 }

@@ -1,7 +1,8 @@
 // One run's settings, with some of another's changes made to them.
 
 import { type Place, rootOf, treesOf } from '../../diff/settings.ts';
-import { isRecord, type JsonPath, valueAt, withValueAt } from '../../lib/json.ts';
+import { recordOf } from '../../formats/fields.ts';
+import { type JsonPath, valueAt, withValueAt } from '../../lib/json.ts';
 import { Blobs } from '../../transcript/blobs.ts';
 import { type Download, requestKey } from '../../transcript/downloads.ts';
 import { type Copy, type Environment, HIDDEN_FILES } from '../../transcript/environment.ts';
@@ -45,13 +46,12 @@ function mixedTree(a: Tree, b: Tree, paths: Set<string | undefined>): Tree {
 
 /** The definitions of both runs, and no dependency on a service that the mix lacks. */
 function wholeCompose(own: Environment['compose'], other: Environment['compose']): Environment['compose'] {
-  const record = (value: unknown): Record<string, unknown> => (isRecord(value) ? value : {});
   let compose = own;
   for (const part of ['volumes', 'configs', 'secrets'].filter((each) => other[each]))
-    compose = { ...compose, [part]: { ...record(other[part]), ...record(own[part]) } };
-  const services = record(own.services);
+    compose = { ...compose, [part]: { ...recordOf(other[part]), ...recordOf(own[part]) } };
+  const services = recordOf(own.services);
   for (const [name, service] of Object.entries(services))
-    for (const awaited of Object.keys(record(record(service).depends_on)).filter((each) => !services[each]))
+    for (const awaited of Object.keys(recordOf(recordOf(service).depends_on)).filter((each) => !services[each]))
       compose = withValueAt(compose, ['services', name, 'depends_on', awaited], undefined);
   return compose;
 }

@@ -5,7 +5,7 @@ import { resolve } from 'node:path';
 import { ComposeConfig, escapeDollars, unescapeDollars } from '../../compose/config.ts';
 import { maskSecrets } from '../../compose/mask.ts';
 import { rootOf } from '../../diff/settings.ts';
-import { InputError } from '../../lib/errors.ts';
+import { unlessBadInput } from '../../lib/errors.ts';
 import { realPath, statOf } from '../../lib/paths.ts';
 import { type AtHand, findImages, givenVariables, secretOf } from '../../replay/recorded-plan.ts';
 import type { Session } from '../../run/session.ts';
@@ -17,9 +17,7 @@ import type { Copy } from '../../transcript/environment.ts';
 import type { Run } from '../../transcript/run.ts';
 import { readTree } from '../../transcript/tree.ts';
 import { hiddenIn } from '../../workspace/snapshot.ts';
-import { type Change, fingerprintsAt, nameOf } from './changes.ts';
-
-type Pair = [good: Run, bad: Run];
+import { type Change, fingerprintsAt, nameOf, type Pair } from './changes.ts';
 
 const SIDES = ['GOOD', 'BAD'];
 
@@ -29,8 +27,7 @@ async function projectOf(run: Run, { unseal }: Session): Promise<SealedProject[]
     const task = taskOf(run);
     return task ? [await sealTask(task, unseal)] : [];
   } catch (error) {
-    if (error instanceof InputError) return [];
-    throw error;
+    return unlessBadInput(error) ?? [];
   }
 }
 

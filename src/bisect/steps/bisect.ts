@@ -4,7 +4,7 @@ import { diffSettings, type SettingChange } from '../../diff/settings.ts';
 import type { ServerChoice } from '../../gateway/upstreams/server.ts';
 import { InputError } from '../../lib/errors.ts';
 import { plural } from '../../lib/text.ts';
-import { planAgain, type SandboxSource } from '../../replay/original.ts';
+import { allowingAs, planAgain, type SandboxSource } from '../../replay/original.ts';
 import { replaySource } from '../../replay/stand-ins.ts';
 import { type ModelSource, withCheckModel } from '../../run/model-source.ts';
 import type { Session } from '../../run/session.ts';
@@ -89,8 +89,7 @@ function checkedAfter(point: number, source: ModelSource, { verdicts, verdictBy,
 
 export async function bisectSteps(original: Run, given: Session, options: StepOptions): Promise<StepBisection> {
   const { every = false, at = [], jobs = 1, scripts, server } = options;
-  // Nothing of the agent's leaves the machine, so what it was allowed to ask the API is harmless here.
-  const session = { ...given, allowApi: original.header.environment.allowedApi };
+  const session = allowingAs(original, given);
   const { noise, ...planned } = await planAgain(original, session, options);
   const plan = planned.task.benchmark
     ? planned

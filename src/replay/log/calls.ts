@@ -2,9 +2,9 @@
 
 import { patchActions } from '../../audit/patches.ts';
 import { REPLACES_ALL } from '../../audit/rebuild.ts';
-import { isRecord } from '../../lib/json.ts';
+import { recordOf } from '../../formats/fields.ts';
 import { shellWord } from '../../lib/shell-word.ts';
-import { type Action, delegates, ownActions, quoted, scriptOf } from '../../transcript/actions.ts';
+import { type Action, callsOf, delegates, ownActions, quoted, scriptOf } from '../../transcript/actions.ts';
 import type { Run, Step } from '../../transcript/run.ts';
 import { type Habits, habitsOf } from './habits.ts';
 
@@ -109,11 +109,9 @@ const editsMeet = (actions: Action[]): boolean =>
   );
 
 export function translate(step: Step, log: Run): Translation {
-  const { tool, input, result } = step;
+  const { input, result } = step;
   const script = scriptOf(step);
-  const own = (script?.calls ?? [{ tool, input }]).filter(
-    (call) => !BOOKKEEPING.test(call.tool) && !delegates(call.tool),
-  );
+  const own = callsOf(step).filter((call) => !BOOKKEEPING.test(call.tool) && !delegates(call.tool));
   const actions = own.flatMap(ownActions);
   const onlyEdits = actions.length > 0 && actions.every(({ kind }) => kind !== 'shell' && kind !== 'read');
   // An edit that failed may have failed for a rule of that agent's, and then must not take effect here.
@@ -130,12 +128,12 @@ export function translate(step: Step, log: Run): Translation {
       if (some.length === 0) throw new Impossible('it is no command, read, write or edit that the log holds in full');
       const given = {
         ...habitsOf(log, call),
-        fields: isRecord(call.input) ? call.input : {},
+        fields: recordOf(call.input),
         output: result?.output ?? '',
       };
       return some.flatMap((action) => callsFor(action, given));
     });
-    const fields = isRecord(own[0]?.input) ? own[0].input : {};
+    const fields = recordOf(own[0]?.input);
     const isPlain = calls.length === 1 && !isInBackground(fields) && fields.keystrokes === undefined;
     const isEdit = onlyEdits || calls.every((call) => call.tool === 'edit_file' || call.tool === 'write_file');
     return {

@@ -73,15 +73,11 @@ export async function replayLog(
   const turns = [
     ...executed.map(({ step, calls }) => ({ say: step.said || undefined, calls })),
     { say: log.closing || 'The log ends here.' },
-  ];
+  ].map((turn) => ({ ...turn, usage: { input: 0, output: 0 } }));
   const source: ModelSource = {
     kind: 'replayed',
     parent: { id: log.header.id, relation: 'replay' },
-    upstream: () =>
-      scriptedUpstream({
-        turns: turns.map((turn) => ({ ...turn, usage: { input: 0, output: 0 } })),
-        conversations: [],
-      }),
+    upstream: () => scriptedUpstream({ turns, conversations: [] }),
     // The log's own end stands in for the limits.
     hooks: ({ meter }) => void meter.suspend(),
   };
@@ -99,7 +95,7 @@ export async function replayLog(
     session,
     options,
   );
-  for (const { step, differs, b } of found.comparison.pairs.map((pair) => ({ ...pair, step: pair.a })))
+  for (const { a: step, b, differs } of found.comparison.pairs)
     if (step && differs.includes('result') && AMBIGUOUS.test(b?.result?.output ?? ''))
       notExecuted.push({
         step: step.n,
