@@ -247,3 +247,18 @@ test.concurrent('a download is a cause, with no network', async () => {
     culprits: [`download:http://${host}/b`],
   });
 });
+
+test.concurrent('a mix is sealed again, so what BAD was allowed must be allowed anew', async () => {
+  const project = Project.with({
+    services: { app: webService('one') },
+    verify: 'wget -qO- app | grep one',
+    limits: { attempts: 1 },
+  });
+  const good = await project.run(['true']);
+  project.write({ 'compose.yml': { services: { app: webService('two', { security_opt: ['seccomp=unconfined'] }) } } });
+  const unseal = ['--unseal', 'app.security_opt'];
+  const args = ['bisect', good.id, (await project.run(['true'], unseal)).id, '--jobs', '2'];
+  expectFailure(await project.belljar(args), 2, 'security_opt');
+  const { status, stdout } = await project.belljar([...args, ...unseal]);
+  expect({ status, stdout }).toEqual({ status: 0, stdout: expect.stringMatching(/NOT SEALED.*--only app\.command/s) });
+});

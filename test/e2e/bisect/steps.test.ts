@@ -115,7 +115,9 @@ test.concurrent("forks find the step at which a scripted model's choice decides 
   });
   expect(found.stderr).toMatch(/^estimate: up to \d+ forks/);
   expect(project.ids()).toEqual([run.id]);
-  expect(await project.json([...args, '--forks', '1', '--at', '4', '--at', '5'])).toMatchObject({
+  const few = ['--forks', '1', '--at', '4', '--at', '5', '--base-url', 'http://me:secret@models.test/v1?key=secret'];
+  expect(await project.json([...args, ...few])).toMatchObject({
+    command: expect.stringContaining(' --base-url http://models.test/v1 --at 4'),
     status: 1,
     step: null,
     withinNoise: true,
