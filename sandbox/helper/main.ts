@@ -4,10 +4,11 @@
 import type { Buffer } from 'node:buffer';
 import process from 'node:process';
 import { Connections } from './connections.ts';
-import { readFiles, Scanner } from './files.ts';
+import { readFiles, withSmallFiles } from './files.ts';
 import { links, takeLinksDown, untilOpen } from './gate.ts';
 import { answerNames, fetchInside, forward, Relay, type Send } from './network.ts';
 import { encodeFrame, frameDecoder, PROXY_PORT, type ToHelper, WORKSPACE } from './protocol.ts';
+import { Scanner } from './scanner.ts';
 import { clear, copy, list, put } from './volumes.ts';
 
 const send: Send = (message, body) => void process.stdout.write(encodeFrame(message, body));
@@ -51,7 +52,7 @@ async function perform(call: ToHelper & { type: 'call' }, body: Buffer): Promise
     case 'disconnect':
       return { result: connections.disconnect(call.params.connection) };
     case 'scan':
-      return { result: scanner.scan(call.params.skip, call.params.full) };
+      return withSmallFiles(WORKSPACE, scanner.scan(call.params.skip, call.params.full));
     case 'read':
       return readFiles(WORKSPACE, call.params.files);
   }

@@ -25,6 +25,10 @@ export interface Scan {
   /** Files that may have changed since the last scan. On the first, all of them. */
   changed: Stat[];
   deleted: string[];
+  /** It looked only where a watch pointed. */
+  isPartial: boolean;
+  /** One for each of `changed`, if they were read. */
+  read?: Read[];
 }
 
 /** A file that was read. Its content, unless omitted, is the next `size` bytes of the frame's body. */

@@ -6,6 +6,7 @@ import { MAX_REQUEST_BYTES } from '../../sandbox/helper/protocol.ts';
 import { formatPath, isTooDeep, TOO_DEEP, tryParse } from '../lib/json.ts';
 import { PROTOCOLS } from '../protocols/index.ts';
 import type { Native, Protocol } from '../protocols/protocol.ts';
+import type { CheckedMessages } from './checked-messages.ts';
 import type { Objection, Policy } from './policy.ts';
 import { allowedFeatures, objectionTo } from './policy.ts';
 import type { AllowedRequest } from './upstream.ts';
@@ -29,38 +30,48 @@ export const headersNamed = (headers: Headers, names: string[]): Record<string, 
 
 const compiled = new Map<Protocol, z.ZodType>();
 
-/** Compiled, since every request holds the whole history. */
+/** Compiled, since every request of an external agent holds the whole history. */
 function requestSchema(protocol: Protocol): z.ZodType {
   const schema = compiled.get(protocol) ?? z.compile(protocol.schemas.request);
   compiled.set(protocol, schema);
   return schema;
 }
 
+const TOO_LARGE: BlockedRequest = { status: 413, field: 'body', reason: "it is over the API's limit of 32 MB" };
+
+function faultIn(value: unknown, protocol: Protocol, policy: Policy): Objection | undefined {
+  // Writing such a body out again would stall every run for seconds.
+  if (!policy.trustsHistory && isTooDeep(value)) return { field: 'body', reason: `it ${TOO_DEEP}` };
+  const [issue] = requestSchema(protocol).safeParse(value).error?.issues ?? [];
+  if (!issue) return objectionTo(value as Native, protocol, policy);
+  return { field: formatPath(issue.path) || 'body', reason: value === undefined ? 'it is not JSON' : issue.message };
+}
+
+/** The messages of a request whose body has none, and those that passed before. */
+export interface MessagesApart {
+  messages: Native[];
+  checked: CheckedMessages;
+}
+
 async function readBody(
   request: Request,
   protocol: Protocol,
   policy: Policy,
+  apart: MessagesApart | undefined,
 ): Promise<{ body: Native } | BlockedRequest> {
   // The API would decode these, and so read something other than what was checked.
   if (!['identity', null].includes(request.headers.get('content-encoding'))) {
     return { status: 400, field: 'content-encoding', reason: 'send the body uncompressed' };
   }
   const bytes = Buffer.from(await request.arrayBuffer());
-  if (bytes.length > MAX_REQUEST_BYTES)
-    return { status: 413, field: 'body', reason: "it is over the API's limit of 32 MB" };
-  const parsed = tryParse(bytes.toString());
-  const value = protocol.requestOf(parsed, new URL(request.url));
-  // Writing such a body out again would stall every run for seconds.
-  if (!policy.trustsHistory && isTooDeep(value)) return { status: 400, field: 'body', reason: `it ${TOO_DEEP}` };
-  const [issue] = requestSchema(protocol).safeParse(value).error?.issues ?? [];
-  if (issue)
-    return {
-      status: 400,
-      field: formatPath(issue.path) || 'body',
-      reason: parsed === undefined ? 'it is not JSON' : issue.message,
-    };
-  const objection = objectionTo(value as Native, protocol, policy);
-  return objection ? { status: 400, ...objection } : { body: value as Native };
+  if (bytes.length > MAX_REQUEST_BYTES) return TOO_LARGE;
+  const value = protocol.requestOf(tryParse(bytes.toString()), new URL(request.url)) as Native;
+  const completed = apart?.checked.complete(value, apart.messages, (part) => !faultIn(part, protocol, policy));
+  if (bytes.length + (completed?.bytes ?? 0) > MAX_REQUEST_BYTES) return TOO_LARGE;
+  const body = completed?.whole ?? value;
+  // An objection names its place in the whole request.
+  const objection = completed?.hasPassed ? undefined : faultIn(body, protocol, policy);
+  return objection ? { status: 400, ...objection } : { body };
 }
 
 function wrongRoute(protocol: Protocol, method: string, path: string): BlockedRequest {
@@ -79,6 +90,7 @@ function wrongRoute(protocol: Protocol, method: string, path: string): BlockedRe
 export async function admit(
   request: Request,
   { protocol, token, policy, signal }: Gate,
+  apart?: MessagesApart,
 ): Promise<AllowedRequest | BlockedRequest> {
   const url = new URL(request.url);
   const endpoint = protocol.endpointOf(request.method, url.pathname);
@@ -90,7 +102,7 @@ export async function admit(
       reason: `use the placeholder key that the agent was given in ${protocol.apiKeyVariables[0]}`,
     };
   }
-  const read = endpoint === 'models' ? { body: undefined } : await readBody(request, protocol, policy);
+  const read = endpoint === 'models' ? { body: undefined } : await readBody(request, protocol, policy, apart);
   if ('status' in read) return read;
   const query = new URLSearchParams(
     [...url.searchParams].filter(([name]) => protocol.queryParameters.includes(name)),

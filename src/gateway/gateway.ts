@@ -6,6 +6,7 @@ import { type ApiError, apiError, NO_RETRY } from '../protocols/errors.ts';
 import type { Native, RequestContent } from '../protocols/protocol.ts';
 import type { BlockedRequest, Gate } from './admission.ts';
 import { admit, headersNamed } from './admission.ts';
+import { CheckedMessages } from './checked-messages.ts';
 import { isApiFault, isBusy, isPassing, isSilentRepetition, REPEATED_TOKEN, retryDelay } from './faults.ts';
 import type { Meter } from './meter.ts';
 import type { Recorder, RequestPlace } from './recorder.ts';
@@ -33,7 +34,8 @@ export interface GatewayOptions extends Gate {
   halt(reason: unknown): void;
 }
 
-export type Gateway = (request: Request) => Promise<Response>;
+/** A caller in this process may leave the body's list of messages empty and give them apart, which spares reading them all again. */
+export type Gateway = (request: Request, messages?: Native[]) => Promise<Response>;
 
 /** Tells the built-in agent which turn a response belongs to, as `REQUEST/THREAD`. */
 export const TURN_HEADER = 'belljar-turn';
@@ -161,10 +163,11 @@ async function query(
 /** The sandbox's one exit. It checks each request, enforces the limits, and records both directions. */
 export function createGateway(options: GatewayOptions): Gateway {
   const { protocol } = options;
-  return async (incoming) => {
+  const checked = new CheckedMessages(protocol);
+  return async (incoming, messages) => {
     try {
       options.signal.throwIfAborted();
-      const request = await admit(incoming, options);
+      const request = await admit(incoming, options, messages && { messages, checked });
       if ('status' in request) {
         options.blocked(request);
         const message = `belljar refused ${request.field}: ${request.reason}.`;

@@ -1,8 +1,16 @@
 import { isRecord } from '../lib/json.ts';
+import { remembered } from '../lib/remembered.ts';
 import type { ToolCall } from '../protocols/content.ts';
 import { lastModelTurn } from '../protocols/conversation.ts';
 import type { Native, Protocol } from '../protocols/protocol.ts';
 import { delegates } from '../transcript/actions.ts';
+
+/** Whether a message holds the user's words, and no result of a call. */
+const isFromUser = remembered((protocol: Protocol) =>
+  remembered(
+    (message: Native) => protocol.speakerOf(message) === 'user' && protocol.readMessage(message).results.length === 0,
+  ),
+);
 
 /**
  * The task of a subagent that starts from a copy of its parent's history, as Codex's do, if the message at `at` gives one.
@@ -10,9 +18,8 @@ import { delegates } from '../transcript/actions.ts';
  */
 export function handedTask(protocol: Protocol, messages: Native[], at = messages.length - 1): string | undefined {
   const message = messages[at];
-  if (!message || protocol.speakerOf(message) !== 'user') return undefined;
-  const { text, results } = protocol.readMessage(message);
-  if (results.length > 0) return undefined;
+  if (!message || !isFromUser(protocol)(message)) return undefined;
+  const { text } = protocol.readMessage(message);
   const isRepeated = ({ name, input }: ToolCall): boolean => {
     const inputs = Object.values(isRecord(input) ? input : {}).filter((value) => typeof value === 'string');
     const task = inputs.sort((a, b) => b.length - a.length)[0]?.trim();
@@ -23,6 +30,7 @@ export function handedTask(protocol: Protocol, messages: Native[], at = messages
 
 /** A subagent's own conversation starts with its task, whatever it has inherited. */
 export function withoutInherited(protocol: Protocol, messages: Native[]): Native[] {
-  const start = messages.findLastIndex((_, at) => handedTask(protocol, messages, at));
+  const mayHand = isFromUser(protocol);
+  const start = messages.findLastIndex((message, at) => mayHand(message) && handedTask(protocol, messages, at));
   return start < 0 ? messages : messages.slice(start);
 }

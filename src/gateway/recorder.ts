@@ -1,3 +1,4 @@
+import { remembered } from '../lib/remembered.ts';
 import { turnIdentities } from '../protocols/content.ts';
 import { lastModelTurn } from '../protocols/conversation.ts';
 import type { Native, Protocol } from '../protocols/protocol.ts';
@@ -21,6 +22,8 @@ interface Thread {
 }
 
 type Parts = Pick<Body<'request'>, 'system' | 'tools' | 'cache' | 'params'> & { messages: Native[]; texts: string[] };
+
+const jsonOf = remembered((message: Native) => JSON.stringify(message));
 
 function commonPrefix(a: string[], b: string[]): number {
   let length = 0;
@@ -100,7 +103,7 @@ export class Recorder {
     const { messages, system, tools, cache, params } = this.#protocol.takeApart(body);
     const stored = (value: unknown): string | undefined =>
       value === undefined ? undefined : this.#transcript.blobs.put(JSON.stringify(value));
-    const texts = messages.map((message) => JSON.stringify(message));
+    const texts = messages.map(jsonOf);
     return { messages, texts, system: stored(system), tools: stored(tools), cache, params };
   }
 

@@ -2,6 +2,7 @@
 
 import { sha256 } from '../lib/hash.ts';
 import { canonical, isRecord } from '../lib/json.ts';
+import { remembered } from '../lib/remembered.ts';
 
 export interface ToolCall {
   /** Empty where the API gave it none. */
@@ -104,8 +105,19 @@ export function textOf(content: unknown): string {
   return content.flatMap((part) => (typeof part?.text === 'string' ? [part.text] : [])).join('\n');
 }
 
-/** About four characters to a token. An image counts as a screenshot would, whatever its bytes. */
-export function estimateTokens(value: unknown): number {
-  const json = JSON.stringify(value);
-  return Math.ceil(json.replace(/("data":"|;base64,)[\w+/=]{5000,}"/g, ' '.repeat(5000)).length / 4);
+/** An image counts as a screenshot would, whatever its bytes. */
+const charactersIn = (value: unknown): number =>
+  JSON.stringify(value).replace(/("data":"|;base64,)[\w+/=]{5000,}"/g, ' '.repeat(5000)).length;
+
+const charactersInMessage = remembered(charactersIn);
+
+/** About four characters to a token. */
+export const estimateTokens = (value: unknown): number => Math.ceil(charactersIn(value) / 4);
+
+/** The same for a request, whose `field` holds messages that earlier requests had too. */
+export function estimateRequestTokens(request: Record<string, unknown>, field: string): number {
+  const messages = request[field];
+  if (!Array.isArray(messages) || messages.length === 0) return estimateTokens(request);
+  const withCommas = messages.reduce((sum: number, message) => sum + charactersInMessage(message) + 1, -1);
+  return Math.ceil((charactersIn({ ...request, [field]: [] }) + withCommas) / 4);
 }

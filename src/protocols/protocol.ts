@@ -100,6 +100,8 @@ export interface RequestContent<Message = Native> {
 /** How the bodies map to turns, calls and results. */
 export interface Bodies<Request, Message, Reply> {
   schemas: { request: z.ZodType<Request>; message: z.ZodType<Message>; reply: z.ZodType<Reply> };
+  /** The field of a request that holds the conversation. */
+  messagesField: string;
   readRequest(request: Request): RequestContent<Message>;
   speakerOf(message: Message): 'user' | 'model' | 'other';
   /** Whether the model's messages in a row are one turn of it. */

@@ -42,6 +42,7 @@ async function confirm(occasion: Occasion, context: CheckContext, source: ModelS
     return verdict;
   }
   await context.beforeCheck?.();
+  await context.watcher.catchUp(context.meter.steps);
   context.progress.phase('verifying');
   let verdict = await verify(context, occasion);
   for (let pass = 1; pass < context.task.confirm && verdict.passed; pass++) verdict = await verify(context, occasion);

@@ -8,6 +8,8 @@ export class History {
   readonly protocol: Protocol;
   readonly #events = new Map<number, Body<'request'>>();
   readonly #blobs: Blobs;
+  /** The messages that were asked for last. The next request most often continues them. */
+  #last: { request: number; messages: Native[] } | undefined;
 
   constructor(blobs: Blobs, protocol: Protocol) {
     this.protocol = protocol;
@@ -19,6 +21,7 @@ export class History {
       throw new InputError(`Request ${event.request} of the transcript continues one that is not before it.`);
     }
     this.#events.set(event.request, event);
+    this.#last = undefined;
   }
 
   has(request: number): boolean {
@@ -26,6 +29,16 @@ export class History {
   }
 
   messages(request: number): Native[] {
+    const event = this.#events.get(request);
+    const messages =
+      event && event.parent === this.#last?.request
+        ? this.#last.messages.slice(0, event.keep).concat(event.append)
+        : this.#gather(request);
+    this.#last = { request, messages };
+    return messages.slice();
+  }
+
+  #gather(request: number): Native[] {
     const parts: Native[][] = [];
     let wanted = Number.POSITIVE_INFINITY;
     for (let event = this.#events.get(request); event && wanted > 0; event = this.#events.get(event.parent ?? -1)) {

@@ -1,4 +1,4 @@
-import type { Stat } from '../../sandbox/helper/protocol.ts';
+import type { Read, Stat as Scanned } from '../../sandbox/helper/protocol.ts';
 import { COPIED_AT } from '../lib/tar.ts';
 import type { Helper } from '../runtime/helper.ts';
 import type { Body, FileChange, FileState } from '../transcript/events.ts';
@@ -16,6 +16,20 @@ const MAX_ADOPTED_FILE_BYTES = MIB;
 const BATCH_BYTES = 32 * MIB;
 const BATCH_FILES = 2000;
 
+/** A file as the helper has read it. Null if it was gone. */
+type Content = { size: number; digest: string; bytes?: Buffer } | null;
+/** With its `content`, if that came along with the scan. */
+type Stat = Scanned & { content?: Content };
+
+function contentsOf(reads: Read[], body: Buffer): Content[] {
+  let at = 0;
+  return reads.map((read) => {
+    if (!read || read.omitted) return read;
+    at += read.size;
+    return { ...read, bytes: body.subarray(at - read.size, at) };
+  });
+}
+
 /** Follows the workspace through a run, and records what changed in it, contents included. */
 export class Watcher {
   readonly #helper: Helper;
@@ -30,6 +44,7 @@ export class Watcher {
   #skip: string[] = [];
   #room = MAX_RUN_BYTES;
   #started = false;
+  #wasPartial = false;
   #isPaused: boolean;
   #last: Promise<unknown> = Promise.resolve();
 
@@ -63,7 +78,13 @@ export class Watcher {
     });
   }
 
-  /** The same, and what changes afterwards is not the agent's. Returns the paths of all the files that are there. */
+  /** The same, if the last scan went by the helper's watch alone, which can miss a write. */
+  async catchUp(lastStep: number): Promise<void> {
+    await this.idle();
+    if (this.#wasPartial) await this.finish(lastStep);
+  }
+
+  /** Scans everything, and what changes afterwards is not the agent's. Returns the paths of all the files that are there. */
   async pause(lastStep: number): Promise<string[]> {
     await this.finish(lastStep);
     this.#isPaused = true;
@@ -111,15 +132,17 @@ export class Watcher {
   }
 
   async #look(full: boolean): Promise<Map<string, Stat | null>> {
-    const { result } = await this.#helper.call('scan', { skip: this.#skip, full });
+    const { result, body } = await this.#helper.call('scan', { skip: this.#skip, full });
+    const contents = contentsOf(result.read ?? [], body);
+    this.#wasPartial = result.isPartial;
     const suspects = new Map<string, Stat | null>(
       (this.#started ? result.deleted : [...this.#files.keys()]).map((path) => [path, null]),
     );
-    for (const stat of result.changed) {
+    for (const [index, stat] of result.changed.entries()) {
       const copied = this.#started ? undefined : this.#files.get(stat.path);
       if (copied?.size === stat.size && copied.mode === stat.mode && stat.mtime === COPIED_AT.getTime())
         suspects.delete(stat.path);
-      else suspects.set(stat.path, stat);
+      else suspects.set(stat.path, { ...stat, content: contents[index] });
     }
     this.#started = true;
     if (full) return suspects;
@@ -128,7 +151,7 @@ export class Watcher {
     for (const [path, stat] of suspects) {
       if (!this.#ignored.has(path)) continue;
       suspects.delete(path);
-      this.#deferred.set(path, stat);
+      this.#deferred.set(path, stat && { ...stat, content: undefined });
       skip.add(ancestors(path).find((folder) => this.#ignored.has(folder, true)));
     }
     this.#skip = [...skip].filter((folder) => folder !== undefined);
@@ -183,21 +206,25 @@ export class Watcher {
         batch.push({ ...stat, keep });
         bytes += stat.size;
       }
-      const { result, body } = await this.#helper.call('read', { files: batch });
-      let at = 0;
-      for (const [index, { path, mode }] of batch.entries()) {
-        const read = result[index];
-        if (read?.omitted) states.set(path, { mode, size: read.size, digest: read.digest, omitted: true });
-        if (!read || read.omitted) continue;
-        states.set(path, {
-          mode,
-          size: read.size,
-          digest: this.#transcript.blobs.put(body.subarray(at, at + read.size)),
-        });
-        at += read.size;
+      const contents = await this.#contents(batch);
+      for (const [index, { path, mode, keep }] of batch.entries()) {
+        const content = contents[index];
+        if (!content) continue;
+        const { size, digest, bytes } = content;
+        if (keep && bytes) {
+          states.set(path, { mode, size, digest: this.#transcript.blobs.put(bytes) });
+          this.#room -= size;
+        } else states.set(path, { mode, size, digest, omitted: true });
       }
-      this.#room -= at;
     }
     return states;
+  }
+
+  async #contents(batch: (Stat & { keep: boolean })[]): Promise<(Content | undefined)[]> {
+    if (batch.every(({ content }) => content !== undefined)) return batch.map(({ content }) => content);
+    const { result, body } = await this.#helper.call('read', {
+      files: batch.map(({ path, keep }) => ({ path, keep })),
+    });
+    return contentsOf(result, body);
   }
 }

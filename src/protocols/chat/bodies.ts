@@ -39,6 +39,7 @@ function promptLength(messages: Message[]): number {
 
 export const bodies: Bodies<ModelRequest, Message, Reply> = {
   schemas: { request: ModelRequest, message: Message, reply: Reply },
+  messagesField: 'messages',
   readRequest: ({ model, stream, messages, tools, functions, service_tier }) => ({
     model,
     service: serviceOf(service_tier),

@@ -1,4 +1,4 @@
-import { estimateTokens } from '../content.ts';
+import { estimateRequestTokens, estimateTokens } from '../content.ts';
 import { noModels } from '../openai/access.ts';
 import type { ScriptedTurn, StandIn } from '../protocol.ts';
 import type { Call, ModelRequest, Reply } from './shapes.ts';
@@ -27,7 +27,10 @@ function scriptedReply({ name, say, think, calls, stop, usage }: ScriptedTurn, r
     ...(think !== undefined && { reasoning_content: think }),
     ...(made.length > 0 && { tool_calls: made }),
   };
-  const [input, output] = [usage?.input ?? estimateTokens(request), usage?.output ?? estimateTokens(message)];
+  const [input, output] = [
+    usage?.input ?? estimateRequestTokens(request, 'messages'),
+    usage?.output ?? estimateTokens(message),
+  ];
   return {
     id: `chatcmpl-scripted-${name}`,
     object: 'chat.completion',

@@ -52,6 +52,7 @@ const speakerOf = ({ role }: Content): 'user' | 'model' =>
 
 export const bodies: Bodies<ModelRequest, Content, Reply> = {
   schemas: { request: ModelRequest, message: Content, reply: Reply },
+  messagesField: 'contents',
   readRequest: (request) => ({
     model: request.model,
     service: serviceOf(request.serviceTier ?? request.service_tier),

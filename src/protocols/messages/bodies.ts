@@ -57,6 +57,7 @@ export const replyOf = (text: string, thinking: string, usage?: TokenCounts): Re
 
 export const bodies: Bodies<ModelRequest, Message, Reply> = {
   schemas: { request: ModelRequest, message: Message, reply: Reply },
+  messagesField: 'messages',
   readRequest: ({ model, stream = false, messages, tools = [], ...rest }) => ({
     model,
     service: serviceIn(rest),

@@ -1,4 +1,4 @@
-import { estimateTokens } from '../content.ts';
+import { estimateRequestTokens, estimateTokens } from '../content.ts';
 import { apiError } from '../errors.ts';
 import type { ScriptedTurn, StandIn } from '../protocol.ts';
 import type { Block, ModelRequest, Reply } from './shapes.ts';
@@ -28,7 +28,7 @@ function scriptedReply(turn: ScriptedTurn, request: ModelRequest): Reply {
     stop_reason: turn.stop ?? (calls.length > 0 ? 'tool_use' : 'end_turn'),
     stop_sequence: null,
     usage: {
-      input_tokens: turn.usage?.input ?? estimateTokens(request),
+      input_tokens: turn.usage?.input ?? estimateRequestTokens(request, 'messages'),
       output_tokens: turn.usage?.output ?? estimateTokens(content),
       ...(request.speed != null && { speed: request.speed }),
       ...(request.inference_geo != null && { inference_geo: request.inference_geo }),

@@ -43,11 +43,17 @@ function faultInResults(message: Message, before: Message | undefined): string |
     : 'tool_result blocks must come first';
 }
 
+/** Messages that were found sound, each with the one that it followed. Thinking depends on more than that, so none has any. */
+const sound = new WeakMap<Message, Message>();
+
 function faultInHistory(request: ModelRequest): string | undefined {
   let digests: string[] | undefined;
-  let before: Message | undefined;
+  let last: Message | undefined;
   for (const [index, message] of request.messages.entries()) {
     if (message.role === 'system') continue;
+    const before = last;
+    last = message;
+    if (before && sound.get(message) === before) continue;
     const blocks = blocksOf(message.content);
     const isForged = (block: (typeof blocks)[number]): boolean => {
       // Only the script's own blocks can be checked: a forked history holds those of the model that was recorded.
@@ -66,7 +72,7 @@ function faultInHistory(request: ModelRequest): string | undefined {
         : undefined) ??
       faultInResults(message, before);
     if (fault) return `messages.${index}: ${fault}`;
-    before = message;
+    if (before && !blocks.some(({ type }) => type === 'thinking')) sound.set(message, before);
   }
   return undefined;
 }

@@ -58,6 +58,7 @@ function usageOf(counts: TokenCounts, tier: unknown): Usage {
 
 export const bodies: Bodies<ModelRequest, Item, Reply> = {
   schemas: { request: ModelRequest, message: Item, reply: Reply },
+  messagesField: 'input',
   readRequest: (request) => ({
     model: request.model,
     service: serviceOf(request.service_tier),

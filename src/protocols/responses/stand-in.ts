@@ -1,5 +1,5 @@
 import { isRecord } from '../../lib/json.ts';
-import { estimateTokens } from '../content.ts';
+import { estimateRequestTokens, estimateTokens } from '../content.ts';
 import { noModels } from '../openai/access.ts';
 import type { ScriptedTurn, StandIn } from '../protocol.ts';
 import {
@@ -113,7 +113,7 @@ function scriptedReply({ name, say, think, calls, stop, usage }: ScriptedTurn, r
     output: isWhole ? output : [...output.slice(0, -1), ...output.slice(-1).map(cutOff)],
     parallel_tool_calls: true,
     tool_choice: 'auto',
-    usage: counted(usage?.input ?? estimateTokens(request), usage?.output ?? estimateTokens(output)),
+    usage: counted(usage?.input ?? estimateRequestTokens(request, 'input'), usage?.output ?? estimateTokens(output)),
   };
 }
 

@@ -61,8 +61,8 @@ export function modelClient(
 /** For belljar's own questions, which belong to no run and pass no gateway. It tries again for `minutes`. */
 export function directClient(protocol: Protocol, upstream: Upstream, signal: AbortSignal, minutes: number): Ask {
   const deadline = Date.now() + minutes * 60_000;
-  const direct: Gateway = async (request) => {
-    const outgoing = (await request.json()) as Native;
+  const direct: Gateway = async (request, messages) => {
+    const outgoing = { ...((await request.json()) as Native), ...(messages && { [protocol.messagesField]: messages }) };
     const body = protocol.requestOf(outgoing, new URL(request.url)) as Native;
     const headers = headersNamed(request.headers, protocol.forwardedHeaders);
     return upstream({ protocol, endpoint: 'reply', path: protocol.replyPath(body), headers, body, outgoing, signal });

@@ -1,6 +1,7 @@
 // A conversation as the Gemini API wants it.
 
 import { isRecord } from '../../../lib/json.ts';
+import { remembered } from '../../../lib/remembered.ts';
 import type { Content, ModelRequest, Part, Reply } from '../../../protocols/gemini/shapes.ts';
 import { blockOf, finishOf, holds, isGemini, isGemini3OrLater, partsOf } from '../../../protocols/gemini/shapes.ts';
 import type { Dialect, ModelChoice, ShownResult, Stop, ToolDescription } from './dialect.ts';
@@ -62,6 +63,7 @@ const screensIn = (parts: Part[]): Part[] =>
     ({ functionResponse: result }, at) =>
       isRecord(result) && (result.parts || holds(parts[at + 1] ?? {}, 'inlineData')),
   );
+const hasScreens = remembered((content: Content) => screensIn(partsOf(content)).length > 0);
 
 function cutDown({ functionResponse }: Part): Part {
   const { parts: _, response, ...result } = functionResponse as Part;
@@ -71,7 +73,7 @@ function cutDown({ functionResponse }: Part): Part {
 
 /** The signatures stay: the API demands them, whatever has changed around them. */
 function withoutOldScreens(request: ModelRequest): ModelRequest {
-  const old = oldScreens((request.contents ?? []).flatMap((content) => screensIn(partsOf(content))));
+  const old = oldScreens((request.contents ?? []).filter(hasScreens).flatMap((content) => screensIn(partsOf(content))));
   if (old.size === 0) return request;
   const contents = rewritten(request, (parts) => {
     let isOld = false;

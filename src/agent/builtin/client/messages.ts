@@ -1,6 +1,7 @@
 // A conversation as the Messages API wants it.
 
 import { isRecord } from '../../../lib/json.ts';
+import { remembered } from '../../../lib/remembered.ts';
 import { textOf } from '../../../protocols/content.ts';
 import type { Block, Message, ModelRequest, Reply } from '../../../protocols/messages/shapes.ts';
 import { blocksOf, isClaude, isCutOff, withoutThinking } from '../../../protocols/messages/shapes.ts';
@@ -56,13 +57,13 @@ function resultBlock({ callId, text, images = [], isError }: ShownResult): Block
 const appended = (request: ModelRequest, role: string, content: Message['content']): ModelRequest =>
   content.length > 0 ? { ...request, messages: [...request.messages, { role, content }] } : request;
 
+const screensIn = ({ content }: Message): Block[] =>
+  blocksOf(content).filter(({ type, content }) => type === 'tool_result' && Array.isArray(content));
+const hasScreens = remembered((message: Message) => screensIn(message).length > 0);
+
 /** The history changes, so its thinking has to go too. */
 function withoutOldScreens(request: ModelRequest): ModelRequest {
-  const old = oldScreens(
-    request.messages
-      .flatMap(({ content }) => blocksOf(content))
-      .filter(({ type, content }) => type === 'tool_result' && Array.isArray(content)),
-  );
+  const old = oldScreens(request.messages.filter(hasScreens).flatMap(screensIn));
   if (old.size === 0) return request;
   const cut = (block: Block): Block =>
     old.has(block) ? { ...block, content: oldScreenText(textOf(block.content)) } : block;

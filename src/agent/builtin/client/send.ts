@@ -15,6 +15,8 @@ import { GATEWAY_URL } from '../../../runtime/helper.ts';
 /** With no `reply`, it ended early. */
 export type Sent = { reply?: Native; headers: Headers } | { failure: Failure; message: string };
 export type Send = (request: Native) => Promise<Sent>;
+type SendApart = (request: Native, messages: Native[] | undefined) => Promise<Sent>;
+type WithMessages = RequestInit & { messages?: Native[] };
 
 /** The SDK would add the host's custom headers, which are for the API and may replace the key. No option stops it. */
 function clientOf(options: ClientOptions): Anthropic {
@@ -27,12 +29,12 @@ function clientOf(options: ClientOptions): Anthropic {
   }
 }
 
-function bySdk(protocol: Protocol, gateway: Gateway, token: string, signal: AbortSignal): Send {
+function bySdk(protocol: Protocol, gateway: Gateway, token: string, signal: AbortSignal): SendApart {
   const client = clientOf({
     apiKey: token,
     authToken: null,
     baseURL: GATEWAY_URL,
-    fetch: (url, init) => gateway(new Request(String(url), init)),
+    fetch: (url, init?: WithMessages) => gateway(new Request(String(url), init), init?.messages),
     maxRetries: 0,
     // The gateway ends a request that stalls.
     timeout: 2 ** 31 - 1,
@@ -40,10 +42,11 @@ function bySdk(protocol: Protocol, gateway: Gateway, token: string, signal: Abor
     openTelemetry: false,
     logLevel: 'off',
   });
-  return async (request) => {
+  return async (request, messages) => {
     try {
       const params = { ...request, stream: true } as unknown as Anthropic.MessageCreateParamsStreaming;
-      const { data: events, response } = await client.messages.create(params, { signal }).withResponse();
+      const options = { signal, fetchOptions: { messages } } as Anthropic.RequestOptions;
+      const { data: events, response } = await client.messages.create(params, options).withResponse();
       const builder = new ReplyBuilder();
       for await (const event of events) builder.add(event);
       return { reply: builder.done ? builder.reply : undefined, headers: response.headers };
@@ -56,8 +59,8 @@ function bySdk(protocol: Protocol, gateway: Gateway, token: string, signal: Abor
 }
 
 /** OpenAI's and Google's SDKs need Node 22, and the protocol reads their streams already. */
-function byProtocol(protocol: Protocol, gateway: Gateway, token: string, signal: AbortSignal): Send {
-  return async (request) => {
+function byProtocol(protocol: Protocol, gateway: Gateway, token: string, signal: AbortSignal): SendApart {
+  return async (request, messages) => {
     const response = await gateway(
       new Request(GATEWAY_URL + protocol.replyPath(request), {
         method: 'POST',
@@ -65,6 +68,7 @@ function byProtocol(protocol: Protocol, gateway: Gateway, token: string, signal:
         body: JSON.stringify(protocol.bodyOf(request, new Set(), 'reply')),
         signal,
       }),
+      messages,
     );
     const { status, headers, body } = response;
     if (!response.ok || !body) {
@@ -83,5 +87,13 @@ function byProtocol(protocol: Protocol, gateway: Gateway, token: string, signal:
   };
 }
 
-export const sender = (protocol: Protocol, gateway: Gateway, token: string, signal: AbortSignal): Send =>
-  (protocol.name === 'anthropic' ? bySdk : byProtocol)(protocol, gateway, token, signal);
+/** The messages go to the gateway as they are, so that a step does not write out the whole history. */
+export function sender(protocol: Protocol, gateway: Gateway, token: string, signal: AbortSignal): Send {
+  const send = (protocol.name === 'anthropic' ? bySdk : byProtocol)(protocol, gateway, token, signal);
+  return (request) => {
+    const messages = request[protocol.messagesField];
+    return Array.isArray(messages)
+      ? send({ ...request, [protocol.messagesField]: [] }, messages)
+      : send(request, undefined);
+  };
+}
