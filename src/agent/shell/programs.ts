@@ -19,16 +19,16 @@ const VARIABLES =
   'if [ -n "${BASH_VERSION-}" ]; then \\builtin declare -p; \\builtin declare -f; else set; export -p; fi';
 
 /**
- * Runs a command with no stdin, then reports between two marks: its status, the process ids, and what a new
+ * Runs a command with no stdin, then reports between two marks: its status, the process ids, and `withState` what a new
  * shell would need to carry on. `eval` makes an unclosed quote a syntax error rather than a wait for more.
  * The mark is printed in halves, so that no listing of the shell's input or memory shows it whole.
- * The report is one write, since each write costs a trip through the engine.
+ * The report is one write, since each write costs a trip through the engine. Bash reads the line a byte at a time.
  */
-export function frame(command: string, mark: string): string {
+export function frame(command: string, mark: string, withState: boolean): string {
   const halves = `${mark.slice(0, 8)} ${mark.slice(8)}`;
-  const report = `\\command echo "$__belljar_status" "$$" "\${!-}"; \\command echo "$PPID" /proc/[0-9]*; ${VARIABLES}`;
+  const report = `"$__belljar_status $$ \${!-};$PPID" /proc/[0-9]*${withState ? ` ";$(${VARIABLES})"` : ''}`;
   // After a syntax error in `eval`, bash 5.2 does not take the next line's first word for a keyword.
-  return `:; { \\command eval ${oneLineWord(command)}; } </dev/null >&8 2>&8 8>&-; __belljar_status=$?; set +efx; \\command printf '%s%s%s\\n%s%s' ${halves} "$(${report})" ${halves} >&8\n`;
+  return `:; { \\command eval ${oneLineWord(command)}; } </dev/null >&8 2>&8 8>&-; __belljar_status=$?; set +efx; \\command printf %s ${halves} ${report} ${halves} >&8\n`;
 }
 
 /** Gives a new shell the variables, functions and directory of the one before. */

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { unlessAborted, within } from '../../lib/async.ts';
 import { SystemError } from '../../lib/errors.ts';
 import type { Container, Process } from '../../runtime/container.ts';
+import { functionsIn, mayChangeShell } from './changes.ts';
 import { BoundedOutput, type Captured } from './output.ts';
 import { frame, KILL_COMMAND, PREPARE, restore, SUPERVISOR } from './programs.ts';
 
@@ -96,6 +97,8 @@ export class Shell {
   #pids: number[] = [];
   #processes = '';
   #variables: string;
+  /** Undefined while they are not known. */
+  #functions: string[] | undefined;
 
   constructor(container: Container, env: Record<string, string>, signal: AbortSignal, functions = '') {
     this.#variables = functions;
@@ -109,7 +112,7 @@ export class Shell {
     const reader = this.#reader;
     // What background jobs printed since the last command is shown with this one, unless the caller wants it exact.
     if (limit !== OUTPUT_BYTES) reader.output = new BoundedOutput(limit);
-    const stopped = this.#send(command);
+    const stopped = this.#send(command, !this.#functions || mayChangeShell(command, this.#functions));
     const stop = await within(seconds * 1000, stopped, () => undefined);
     if (!stop) await this.#kill(stopped);
     if (stop?.kind !== 'done') reader.flush();
@@ -121,23 +124,26 @@ export class Shell {
     return { ...captured, exitCode, timedOut: !stop, pids: this.#pids };
   }
 
-  #send(command: string, before = ''): Promise<Stop> {
+  #send(command: string, withState: boolean, before = ''): Promise<Stop> {
     const mark = newMark();
     const stopped = this.#reader.expect(mark);
-    this.#supervisor?.write(before + frame(command, mark));
+    this.#supervisor?.write(before + frame(command, mark, withState));
     return unlessAborted(stopped, this.#signal);
   }
 
   /** Takes in a command's report, and returns its exit status. */
   #note({ text, cut }: Captured): number {
-    const [first = '', processes = '', ...variables] = text.split('\n');
+    const [first = '', processes = '', ...state] = text.split(';');
     const [status, ...pids] = first.trim().split(' ').map(Number);
     this.#pids = pids.filter(Number.isInteger);
-    const [supervisor = '', ...alive] = processes.replaceAll('/proc/', '').split(' ');
+    const [supervisor = '', ...alive] = processes.split('/proc/');
     this.#processes = alive.join(' ');
     // Once a command has killed the supervisor, the engine soon closes this stream, perhaps in the middle of another.
     if (!alive.includes(supervisor)) this.#supervisor = undefined;
-    if (cut === 0) this.#variables = variables.join('\n');
+    if (state.length > 0) {
+      if (cut === 0) this.#variables = state.join(';');
+      this.#functions = cut === 0 ? functionsIn(this.#variables) : undefined;
+    }
     return Number.isInteger(status) ? Number(status) : 1;
   }
 
@@ -157,6 +163,7 @@ export class Shell {
     } else this.#reader.restart();
     const started = this.#send(
       this.#variables ? restore(this.#variables) : ':',
+      true,
       `${this.#reader.exitMark}\n${PREPARE}\n`,
     );
     const stop = await within(GRACE_SECONDS * 1000, started, () => undefined);
