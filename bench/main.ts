@@ -4,13 +4,32 @@ import { rmSync } from 'node:fs';
 import { cpus } from 'node:os';
 import process from 'node:process';
 import { bundle, kubernetes } from './carrying.ts';
+import { experiments } from './experiments.ts';
 import { SCRATCH } from './measure.ts';
+import { peers } from './peers.ts';
+import { controls, downloads } from './replays.ts';
 import { gateway, repeats, runs } from './runs.ts';
 import { inputs, kills, pods, replays, sandboxes } from './scale.ts';
+import { steps } from './steps.ts';
 import { diffs, large, start } from './transcripts.ts';
 import { viewer } from './viewer.ts';
 
-const USUAL = { runs, gateway, repeats, start, diffs, large, viewer, bundle, kubernetes };
+const USUAL = {
+  peers,
+  runs,
+  steps,
+  controls,
+  downloads,
+  gateway,
+  repeats,
+  start,
+  experiments,
+  diffs,
+  large,
+  viewer,
+  bundle,
+  kubernetes,
+};
 /** The others load a small machine to its limit, so they run only when they are named. */
 const PARTS = { ...USUAL, sandboxes, kills, inputs, replays, pods };
 const wanted = process.argv.slice(2);

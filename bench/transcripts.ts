@@ -1,26 +1,41 @@
 // Work on transcripts alone. They are written by belljar's own writer, with the header of a real run.
 
+import { randomBytes } from 'node:crypto';
 import { mkdtempSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { readRun } from '../src/transcript/run.ts';
+import { type Run, readRun } from '../src/transcript/run.ts';
 import { treeBlobs } from '../src/transcript/tree.ts';
 import { TranscriptWriter } from '../src/transcript/writer.ts';
 import { against, BELLJAR, interleaved, measure, memory, type Row, SCRATCH, time } from './measure.ts';
 
+export interface MadeStep {
+  command: string;
+  output: string;
+  /** The content of a file that it adds. */
+  file?: string;
+}
+
 /** Each step has its request, response, call and result, as in a real run. */
 export async function transcriptOf(
   steps: number,
-  stepAt: (n: number) => { command: string; output: string },
+  stepAt: (n: number) => MadeStep,
   folder = mkdtempSync(join(SCRATCH, 'run')),
+  own?: Pick<Run['header'], 'id' | 'experiment'>,
 ): Promise<string> {
-  const { header, blobs } = await readRun('test/fixtures/format-1/transcript.jsonl');
+  const { header, blobs, sandbox } = await readRun('test/fixtures/format-1/transcript.jsonl');
   using writer = new TranscriptWriter(folder);
   for (const { tree } of [header.environment.workspace, ...header.environment.copies])
     for (const digest of tree ? treeBlobs(tree, blobs) : []) writer.blobs.put(blobs.read(digest));
-  writer.copy(header);
+  writer.copy({ ...header, ...own });
+  if (own && sandbox)
+    writer.write('sandbox', {
+      runtime: sandbox.runtime,
+      isolation: sandbox.isolation,
+      names: [randomBytes(6).toString('hex'), `10.${randomBytes(3).join('.')}`],
+    });
   let append = [{ role: 'user', content: [{ type: 'text' }] }];
   for (let step = 1; step <= steps; step++) {
-    const { command, output } = stepAt(step);
+    const { command, output, file } = stepAt(step);
     const content = [{ type: 'tool_use', id: `c${step}`, name: 'bash', input: { command } }];
     writer.write('request', {
       request: step,
@@ -50,6 +65,11 @@ export async function transcriptOf(
       input: { command },
     });
     writer.write('result', { step, output, exitCode: 0, isError: false, ms: step % 90 });
+    if (file) {
+      const after = { mode: 'file', size: file.length, digest: writer.blobs.put(file) } as const;
+      const changes = [{ path: `${step}.js`, change: 'added', before: null, after } as const];
+      writer.write('files', { from: step, to: step, changes });
+    }
     const answer = { type: 'tool_result', tool_use_id: `c${step}`, content: output };
     append = [
       { role: 'assistant', content },
@@ -110,8 +130,8 @@ export async function* diffs(): AsyncGenerator<Row> {
     yield {
       work: `\`diff\` of two 10,000-step runs, ${name}, against parsing both`,
       measured: against(ours, theirs),
-      target: '5 times as long',
-      met: ours <= 5 * theirs,
+      target: '4 times as long',
+      met: ours <= 4 * theirs,
     };
   }
   const { ours, theirs } = await race('integrity', alike);
