@@ -16,6 +16,7 @@ import { readText } from '../lib/text-file.ts';
 import type { ModelSource } from '../run/model-source.ts';
 import type { Plan } from '../run/plan.ts';
 import { executeRun } from '../run/run.ts';
+import { inSeries } from '../run/series.ts';
 import type { Session } from '../run/session.ts';
 import { type Bisection, readBisections, writeBisection } from '../store/bisection.ts';
 import { isFinished } from '../store/experiment.ts';
@@ -53,9 +54,9 @@ export const conditionsOf = (plan: Plan, scripts: string[]): unknown => [
   scripts.map((file) => sha256(readText(file, 'script'))),
 ];
 
-export class Trials implements Disposable {
+export class Trials implements AsyncDisposable {
   readonly log: TrialLog;
-  readonly #session: Session;
+  readonly #session: Session & AsyncDisposable;
   readonly #bisection: Bisection;
   readonly #inTurn: ReturnType<typeof limited>;
 
@@ -69,7 +70,7 @@ export class Trials implements Disposable {
       earlier && !earlier.finished
         ? { ...earlier, owner: ownLabel(), answer: undefined }
         : { format: 1, id: newId(), question, runs: files, owner: ownLabel(), finished: false, trials: [] };
-    this.#session = session;
+    this.#session = inSeries(session);
     this.#inTurn = limited(jobs);
     this.log = { id: this.#bisection.id, folder: store.bisectionFolder(this.#bisection.id), trials: [], resumed: 0 };
     for (const { header } of runs) store.claim(header.id);
@@ -110,7 +111,8 @@ export class Trials implements Disposable {
     this.#bisection.finished = true;
   }
 
-  [Symbol.dispose](): void {
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.#session[Symbol.asyncDispose]();
     this.#bisection.owner = undefined;
     if (this.#bisection.trials.length > 0) writeBisection(this.#bisection, this.#session.store);
   }

@@ -20,6 +20,7 @@ import {
   replayText,
 } from '../report/replays.ts';
 import { PLAIN } from '../report/style.ts';
+import { inSeries } from '../run/series.ts';
 import { openSession, type SessionFlags, type SessionOptions, sessionOptions } from '../run/session.ts';
 import { hasBaseline } from '../store/baseline.ts';
 import { Halt } from '../transcript/ending.ts';
@@ -71,7 +72,7 @@ async function replayMany(
   options: SessionOptions,
   terminal: TerminalProgress,
 ): Promise<Replays> {
-  const session = await openSession(options);
+  await using session = inSeries(await openSession(options));
   let done = 0;
   const results = await inParallel(files, flags.jobs ?? 1, async (file): Promise<Replays[number]> => {
     session.signal.throwIfAborted();

@@ -15,6 +15,9 @@ export const BROWSER_IMAGE = 'belljar-browser:1';
 const WAIT = 'while :; do sleep 3600 & wait; done';
 export const IDLE = ['sh', '-c', WAIT];
 
+/** Whether a sealed service only waits for commands. */
+export const isIdle = (service: Service | undefined): boolean => String(service?.entrypoint) === String(IDLE);
+
 /** Holds the variables that an entrypoint gave its command. Any user can write there, on a read-only image too. */
 export const ENTRYPOINT_VARIABLES = '/dev/shm/.belljar-variables';
 const IDLE_AFTER_ENTRYPOINT = ['sh', '-c', `(umask 22; cat /proc/self/environ >${ENTRYPOINT_VARIABLES}); ${WAIT}`];
@@ -79,8 +82,7 @@ function makeIdle(sealing: Sealing): void {
     service.healthcheck = ENTRYPOINT_IS_DONE;
     return;
   }
-  if (String(service.entrypoint) !== String(IDLE))
-    sealing.drop('entrypoint', 'to keep it, set "entrypoint: true" in the task');
+  if (!isIdle(service)) sealing.drop('entrypoint', 'to keep it, set "entrypoint: true" in the task');
   Object.assign(service, { entrypoint: IDLE, working_dir: WORKSPACE, healthcheck: { disable: true } });
 }
 

@@ -21,6 +21,7 @@ import { planTask } from '../run/plan.ts';
 import type { Session } from '../run/session.ts';
 import { openSession, requirePerson } from '../run/session.ts';
 import { requireAtHand } from '../runtime/images.ts';
+import { preloadRuntime } from '../runtime/runtimes.ts';
 import type { ApiName } from '../settings/apis.ts';
 import { flagsInSuite } from '../task/benchmark/suite-variables.ts';
 import { type LeftOut, LeftOutTasks } from '../task/left-out.ts';
@@ -108,6 +109,7 @@ async function taskArms(
     return { task, players, optional: optional(file, task.spec.name) };
   });
   const lacksModel = entries.some(({ players }) => players.some(({ sources }) => !sources));
+  preloadRuntime(options.where);
   const resolved = await inParallel(entries, 4, (entry) =>
     leftOut.attempt(entry.optional, async () => ({ ...entry, project: await sealTask(entry.task, unseal) })),
   );

@@ -8,6 +8,7 @@ import { oneLine, plural } from '../lib/text.ts';
 import type { Skipped } from '../report/suite.ts';
 import type { ModelSource } from '../run/model-source.ts';
 import { executeRun } from '../run/run.ts';
+import { inSeries } from '../run/series.ts';
 import type { Session } from '../run/session.ts';
 import {
   currentMembers,
@@ -74,10 +75,11 @@ function noteUnpricedCheck({ gradings }: Run, progress: Session['progress']): vo
 export async function executeArms(
   arms: Arm[],
   design: Design,
-  session: Session,
+  opened: Session,
   options: ScheduleOptions,
   resumed?: Experiment,
 ): Promise<Results> {
+  await using session = inSeries(opened);
   const { store, progress, signal, signingKey } = session;
   const total = arms.length * design.repeat;
   const experiment: Experiment = resumed ?? {

@@ -6,6 +6,7 @@ import { allowingAs, readOriginal } from '../replay/original.ts';
 import { planRegrade, type RegradeOptions, regradeSource, whyNotRegradable } from '../replay/regrade.ts';
 import { withCheckModel } from '../run/model-source.ts';
 import { executeRun } from '../run/run.ts';
+import { inSeries } from '../run/series.ts';
 import { openSession } from '../run/session.ts';
 import { findControls } from '../store/controls.ts';
 import {
@@ -73,6 +74,7 @@ export async function regrade(name: string, options: Options, request: RunReques
   if (experiment) progress.say(`experiment ${experiment.id}, a regrade of ${experiment.regradeOf}`);
 
   const failures: BelljarError[] = [];
+  await using series = inSeries(session);
   await inParallel(planned, schedule.jobs ?? 1, async ({ slot, original, plan, noise }) => {
     if (signal.aborted) return;
     const replayed = regradeSource(original, await readRecording(original.file), noise, options.force);
@@ -81,7 +83,7 @@ export async function regrade(name: string, options: Options, request: RunReques
     members.push(member);
     save();
     try {
-      const run = await executeRun(plan, source, session, {
+      const run = await executeRun(plan, source, series, {
         id: member.id,
         experiment: experiment && { id: experiment.id, slot },
       });

@@ -4,6 +4,7 @@ import { normaliser } from '../diff/noise.ts';
 import type { ModelSource } from '../run/model-source.ts';
 import type { Plan } from '../run/plan.ts';
 import { executeRun } from '../run/run.ts';
+import { inSeries } from '../run/series.ts';
 import type { Session } from '../run/session.ts';
 import { baselineOf } from '../store/baseline.ts';
 import { servesAsControl } from '../store/controls.ts';
@@ -35,12 +36,13 @@ export async function withControls(
   { exact, controls: most = DEFAULT_CONTROLS }: ReplayOptions,
 ): Promise<Replayed> {
   const options = { exact, measure: most > 0 };
-  const first = await executeRun(plan, modelSource(), session);
+  await using series = inSeries(session);
+  const first = await executeRun(plan, modelSource(), series);
   let comparison = judged(first, options);
   if (brokeDown(comparison)) return { comparison, broken: first };
   for (let count = 1; count <= most && !exact && isInDoubt(comparison); count++) {
     session.progress.say(`control ${count} of at most ${most}, to tell chance from change`);
-    const control = await executeRun(plan, { ...modelSource(), controlOf: first.header.id }, session);
+    const control = await executeRun(plan, { ...modelSource(), controlOf: first.header.id }, series);
     if (servesAsControl(control, first)) first.controls = [...(first.controls ?? []), control];
     else if (brokeDown(judged(control, options))) return { comparison, broken: control };
     comparison = judged(first, options);

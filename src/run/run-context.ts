@@ -49,7 +49,10 @@ export async function openRunContext(
   };
 
   const shell = new Shell(sandbox.agent, sandboxVariables(task), signal);
-  if (!task.benchmark) await makeRepository(environment.workspace.history, shell, given);
+  await Promise.all([
+    task.benchmark || makeRepository(environment.workspace.history, shell, given),
+    sandbox.helperReady,
+  ]);
   const watcher = new Watcher(
     sandbox.helper,
     plan.files.workspace,

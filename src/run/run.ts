@@ -57,6 +57,7 @@ export async function executeRun(
   const signal = AbortSignal.any([interrupt, halting.signal]);
   using meter = new Meter(task.limits, task.prices, halt, slot?.budget);
 
+  const earlierRemovals = session.removals?.soFar();
   const sandbox = runtime.sandbox(sandboxSpecOf(id, plan));
   try {
     let context: CheckContext | undefined;
@@ -101,10 +102,14 @@ export async function executeRun(
     transcript.end({ ...ending, reasonCode: ending.reasonCode ?? null, totals: meter.totals }, session.signingKey);
   } finally {
     progress.phase('removing the sandbox');
-    await Promise.resolve(sandbox[Symbol.asyncDispose]()).catch((error) => {
+    const removal = Promise.resolve(sandbox[Symbol.asyncDispose]()).catch((error) => {
       session.progress.say(explained(error).message);
       session.progress.trace?.(error);
     });
+    // Waiting for the earlier ones keeps removals from piling up on a slow engine.
+    await earlierRemovals;
+    if (session.removals && sandbox.isApart) session.removals.add(removal);
+    else await removal;
   }
   return readRun(transcript.file);
 }

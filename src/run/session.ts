@@ -13,6 +13,7 @@ import type { TaskSpec } from '../settings/task-spec.ts';
 import { removeDeadScratch } from '../store/scratch.ts';
 import { Store } from '../store/store.ts';
 import { readSigningKey } from '../transcript/signature.ts';
+import type { Removals } from './series.ts';
 
 /** What the runs of one command share, before anything is connected. */
 export interface SessionOptions {
@@ -37,6 +38,8 @@ export interface SessionOptions {
 export interface Session extends SessionOptions {
   runtime: Runtime;
   signingKey?: KeyObject;
+  /** In a series of runs: the sandboxes that are still being removed. */
+  removals?: Removals;
 }
 
 /** The same as a command's flags or a program's options give it, with any part missing. */

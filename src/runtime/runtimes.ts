@@ -8,6 +8,11 @@ import { fitInPod } from './kubernetes/fit.ts';
 import { readPushed } from './kubernetes/pushed.ts';
 import type { Fit, Fitted, Runtime } from './sandbox.ts';
 
+/** Loads Docker's client now, to be called before a wait for something else. */
+export function preloadRuntime({ runtime }: RuntimeChoice): void {
+  if (runtime !== 'kubernetes') setTimeout(() => import('./docker/runtime.ts').catch(() => {}));
+}
+
 export async function openRuntime(choice: RuntimeChoice, store: Store): Promise<Runtime> {
   if (choice.runtime === 'kubernetes')
     return (await import('./kubernetes/runtime.ts')).kubernetesRuntime(choice, store);

@@ -38,6 +38,8 @@ export interface ServiceLog {
 
 /** One run's containers. Disposing of it removes them all, whether or not `start` succeeded. */
 export interface Sandbox extends AsyncDisposable {
+  /** It holds nothing that the next one needs, such as a port of the host or room in a quota. */
+  readonly isApart?: boolean;
   /** Creates and checks everything, starts it, and waits until the services are ready. It may first wait for room. */
   start(signal: AbortSignal, waiting: (why: string) => void): Promise<StartedSandbox>;
   logs(): Promise<ServiceLog[]>;
@@ -74,6 +76,8 @@ export interface StartedSandbox {
   waitedMs?: number;
   agent: Container;
   helper: Helper;
+  /** Where the helper may still be starting: resolves once it answers, and has opened its ports. */
+  helperReady?: Promise<void>;
   /** From now on, a verifier starts from the agent's container as it is at this moment. Absent where a runtime cannot. */
   keepForCheck?(): Promise<void>;
   services: ServiceControl;

@@ -13,7 +13,8 @@ export interface Finished {
 export interface SpawnOptions {
   cwd?: string;
   env?: Record<string, string | undefined>;
-  input?: string;
+  /** With a promise, which must not reject, the program starts up meanwhile. */
+  input?: string | Promise<string>;
   /** Of the input and of stdout. */
   encoding?: 'utf8' | 'latin1';
   signal?: AbortSignal;
@@ -43,7 +44,8 @@ export function runProgram([program = '', ...args]: string[], options: SpawnOpti
     const stderr: Buffer[] = [];
     child.stdout?.on('data', (chunk) => stdout.push(chunk));
     child.stderr?.on('data', (chunk) => stderr.push(chunk));
-    child.stdin?.on('error', () => {}).end(input && Buffer.from(input, encoding));
+    child.stdin?.on('error', () => {});
+    Promise.resolve(input).then((text) => child.stdin?.end(text && Buffer.from(text, encoding)));
     child.on('error', (error) =>
       codeOf(error) === 'ENOENT' ? resolve({ status: null, stdout: '', stderr: '' }) : reject(error),
     );

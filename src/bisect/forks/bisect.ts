@@ -131,7 +131,12 @@ export async function bisectForks(
   );
   const { plan } = arms[0] as Arm;
   const address = scripts.length === 0 && addressOf(protocolOf(plan), server);
-  using trials = new Trials([original], ['forks', conditionsOf(plan, scripts), address, force], session, schedule.jobs);
+  await using trials = new Trials(
+    [original],
+    ['forks', conditionsOf(plan, scripts), address, force],
+    session,
+    schedule.jobs,
+  );
   const budget: Budget = { usd: schedule.budgetUsd ?? Number.POSITIVE_INFINITY, spent: await trials.spent() };
   const backOff = new BackOff();
   const made = new Map<number, Run[]>();

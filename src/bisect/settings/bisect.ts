@@ -104,7 +104,7 @@ export async function bisectSettings(
   session.progress.say(`${plural(open.length, 'change')} to try`);
 
   const recording = await readRecording(good.file);
-  using trials = new Trials(
+  await using trials = new Trials(
     [good, bad],
     [[open, forced].map((some) => some.map(nameOf)), missing, noise],
     session,

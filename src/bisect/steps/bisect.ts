@@ -95,7 +95,7 @@ export async function bisectSteps(original: Run, given: Session, options: StepOp
     ? planned
     : { ...planned, task: { ...planned.task, verifyAtLimit: true as const } };
   const recording = await readRecording(original.file);
-  using trials = new Trials([original], ['steps', conditionsOf(plan, scripts)], session, jobs);
+  await using trials = new Trials([original], ['steps', conditionsOf(plan, scripts)], session, jobs);
 
   const probes: StepBisection['probes'] = [];
   const probe = async (point: number, number: number): Promise<string | undefined> => {

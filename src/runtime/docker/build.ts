@@ -56,7 +56,7 @@ export async function buildImages(
   say(`building ${names.join(', ')}`);
   try {
     const args = ['--project-directory', folder, 'build', '--', ...names];
-    const built = await composeWith(engine, { name: 'belljar', services, secrets }, args, signal, 'images');
+    const built = await composeWith(engine, { name: 'belljar', services, secrets }, args, signal, { work: 'images' });
     if (built.status !== 0)
       throw new SystemError(
         `Building ${names.join(', ')} failed:\n${explanation({ ...built, stderr: built.stdout + built.stderr }, 25)}\n${wayOut}`,

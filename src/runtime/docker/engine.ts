@@ -87,13 +87,14 @@ export async function connect(): Promise<Engine> {
 /**
  * Runs Compose on a configuration. The configuration goes in on stdin, so its secrets never touch the disk.
  * Only work on `images` gets the proxies of the user's Docker client, which Compose would also put into each container.
+ * Compose starts up while `after` settles, and gets no configuration if that fails.
  */
 export async function composeWith(
   engine: Engine,
   config: ComposeConfig,
   args: string[],
   signal?: AbortSignal,
-  work: 'containers' | 'images' = 'containers',
+  { work = 'containers', after }: { work?: 'containers' | 'images'; after?: Promise<unknown> } = {},
 ): Promise<Finished> {
   using client = work === 'containers' ? configWithoutProxies() : undefined;
   const env = {
@@ -105,5 +106,7 @@ export async function composeWith(
     COMPOSE_ENV_FILES: '',
     COMPOSE_PROJECT_NAME: String(config.name),
   };
-  return await compose(['--ansi', 'never', '--file', '-', ...args], { input: JSON.stringify(config), env, signal });
+  const text = JSON.stringify(config);
+  const input = after?.then(() => text).catch(() => '') ?? text;
+  return await compose(['--ansi', 'never', '--file', '-', ...args], { input, env, signal });
 }

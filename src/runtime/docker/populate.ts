@@ -1,8 +1,10 @@
 import { posix } from 'node:path';
 import type Docker from 'dockerode';
-import { unescapeDollars } from '../../compose/config.ts';
+import { WORKSPACE } from '../../../sandbox/helper/protocol.ts';
+import { isIdle } from '../../compose/agent.ts';
+import { type Service, tmpfsFolders, unescapeDollars } from '../../compose/config.ts';
 import { imageFolder } from '../../compose/image-mounts.ts';
-import { FILES_VOLUME } from '../../compose/mounts.ts';
+import { FILES_VOLUME, WORKSPACE_VOLUME } from '../../compose/mounts.ts';
 import { partsIn } from '../../compose/subpaths.ts';
 import { allDone } from '../../lib/async.ts';
 import { InputError, SystemError } from '../../lib/errors.ts';
@@ -98,7 +100,24 @@ function requireSubpaths({ version }: Engine, { compose }: SandboxSpec): void {
   );
 }
 
-/** Copies the helper's script, the workspace and the host's files in, while nothing runs. Returns the agent's user. */
+/** Whether a container could notice that it was started before `populate` is done. */
+export function needsFilesToStart(spec: SandboxSpec): boolean {
+  const needsWorkspace = ([name, service]: [string, Service]): boolean => {
+    const { volumes = [], volumes_from } = service;
+    if (volumes_from) return true;
+    if (name !== spec.agent || !isIdle(service)) return volumes.some(({ source }) => source === WORKSPACE_VOLUME);
+    // The engine makes the folder of a mount where there is none yet.
+    return [...volumes.map(({ target }) => target), ...tmpfsFolders(service)].some((path) =>
+      path.startsWith(`${WORKSPACE}/`),
+    );
+  };
+  return (
+    spec.copies.length + imageMounts(spec).size + partsIn(spec.compose).length > 0 ||
+    Object.entries(spec.compose.services).some(needsWorkspace)
+  );
+}
+
+/** Copies the helper's script, the workspace and the host's files in. Returns the agent's user. */
 export async function populate(
   engine: Engine,
   spec: SandboxSpec,

@@ -13,7 +13,7 @@ export async function pull(
   signal: AbortSignal,
 ): Promise<string | undefined> {
   const config = { name: 'belljar', services: { wanted: { image, platform } } };
-  const pulled = await composeWith(engine, config, ['pull', '--quiet'], signal, 'images');
+  const pulled = await composeWith(engine, config, ['pull', '--quiet'], signal, { work: 'images' });
   return pulled.status === 0 ? undefined : explanation(pulled, 1);
 }
 

@@ -1,14 +1,15 @@
 import type Docker from 'dockerode';
+import { isIdle } from '../../compose/agent.ts';
 import { explanation } from '../../compose/cli.ts';
 import { type ComposeConfig, escapeDollars, replicasOf } from '../../compose/config.ts';
 import { FILES_VOLUME } from '../../compose/mounts.ts';
 import { namespaceOwner } from '../../compose/networks.ts';
 import { answersAsHost, servesAsHost } from '../../compose/run-host.ts';
-import { allDone, pause, timeLimit, unlessAborted } from '../../lib/async.ts';
+import { allDone, pause, unlessAborted } from '../../lib/async.ts';
 import { SystemError } from '../../lib/errors.ts';
 import { mapStrings } from '../../lib/json.ts';
 import { packed } from '../../lib/tar.ts';
-import { restoredEntries, startFolder, withMadeFiles } from '../entries.ts';
+import { restoredEntries, startFolder, type User, withMadeFiles } from '../entries.ts';
 import { HELPER_ENVIRONMENT, Helper, helperFiles } from '../helper.ts';
 import { RUN_LABEL, runLabels } from '../labels.ts';
 import type { Sandbox, SandboxSpec, ServiceLog, StartedSandbox } from '../sandbox.ts';
@@ -20,16 +21,9 @@ import { chooseHelperImage } from './helper-image.ts';
 import { breaches, type Created, describe } from './isolation.ts';
 import { helperMounts, mountedFiles, serviceMounts } from './mounts.ts';
 import { createNetwork } from './networks.ts';
-import { populate } from './populate.ts';
-import {
-  failureOf,
-  findFailure,
-  logOf,
-  refreshed,
-  type ServiceContainer,
-  serviceControl,
-  settled,
-} from './services.ts';
+import { needsFilesToStart, populate } from './populate.ts';
+import { failureOf, logOf, refreshed, type ServiceContainer, serviceControl } from './services.ts';
+import { startServices } from './start.ts';
 import { attach, executor } from './streams.ts';
 import { commit, startSeparate, startVerifier } from './verifier.ts';
 
@@ -40,6 +34,7 @@ const mapValues = <T, U>(
   Object.fromEntries(Object.entries(record ?? {}).map(([key, value]) => [key, change(value, key)]));
 
 export class DockerSandbox implements Sandbox {
+  readonly isApart: boolean;
   readonly #engine: Engine;
   readonly #spec: SandboxSpec;
   readonly #labels: Record<string, string>;
@@ -47,11 +42,12 @@ export class DockerSandbox implements Sandbox {
   readonly #prefix: string;
   #services: ServiceContainer[] = [];
   #helper: Docker.Container | undefined;
-  #started = false;
-  /** A verifier or its image that is still being created must not appear after the removal. */
+  #started: Promise<boolean> | undefined;
+  /** What is still being created or started, such as a verifier or its image, must not appear after the removal. */
   #creating: Promise<unknown> = Promise.resolve();
 
   constructor(engine: Engine, spec: SandboxSpec) {
+    this.isApart = spec.unsealed.length === 0;
     this.#engine = engine;
     this.#spec = spec;
     this.#labels = runLabels(spec.id);
@@ -73,10 +69,10 @@ export class DockerSandbox implements Sandbox {
 
     const agent = this.#container(spec.agent);
     const owner = namespaceOwner(spec.compose, spec.agent);
-    const helperContainer = await this.#createHelper(this.#container(owner));
-    const user = await unlessAborted(populate(this.#engine, spec, helperContainer, this.#services), signal);
-    const helper = await Helper.connect((options) => attach(helperContainer, options));
+    const filling = this.#fill(this.#container(owner), signal);
+    if (needsFilesToStart(spec)) await filling;
     const startHelper = async (): Promise<void> => {
+      const { helperContainer, helper } = await filling;
       await promptly(helperContainer.start());
       const forwards = spec.ports.map(({ port, service, target }) => ({
         port,
@@ -86,8 +82,16 @@ export class DockerSandbox implements Sandbox {
       }));
       await unlessAborted(promptly(helper.call('listen', { forwards })), signal);
     };
-    await this.#startServices(config, signal, startHelper);
-    this.#started = true;
+    let helperReady: Promise<void> | undefined;
+    // An agent's container that only waits cannot fail under the helper, so its shell starts meanwhile.
+    const alongside = async (): Promise<void> => {
+      helperReady = this.#beforeRemoval(startHelper());
+      if (!isIdle(config.services[spec.agent]) || owner !== spec.agent || servesAsHost(spec)) await helperReady;
+    };
+    const starting = startServices(this.#engine, spec, config, this.#services, signal, alongside);
+    const [{ helperContainer, helper, user }, running] = await allDone([filling, starting]);
+    this.#services = running;
+    this.#started = helperReady?.then(() => true).catch(() => false);
 
     const addresses = this.#services.flatMap(({ info }) =>
       Object.values(info.NetworkSettings.Networks).map(({ IPAddress }) => IPAddress),
@@ -102,6 +106,7 @@ export class DockerSandbox implements Sandbox {
       },
       agent: executor(agent.container, startFolder(spec)),
       helper,
+      helperReady,
       services: serviceControl(this.#services, spec.agent),
       keepForCheck: async () => {
         image = await this.#beforeRemoval(commit(agent, spec.id));
@@ -134,7 +139,7 @@ export class DockerSandbox implements Sandbox {
     );
     if (!reachable)
       return `The Docker engine at ${this.#engine.endpoint.host} stopped answering during the run. Start it, then run again.`;
-    if (!this.#started) return undefined;
+    if (!(await this.#started)) return undefined;
     // The engine notes a container's end a moment after its streams close.
     await pause(500);
     const vital = [
@@ -189,12 +194,13 @@ export class DockerSandbox implements Sandbox {
         (sum, service) => sum + (service.networks?.[network] ? replicasOf(service) : 0),
         0,
       );
-    await allDone(
+    const after = allDone(
       Object.keys(config.networks ?? {}).map((name) =>
         createNetwork(this.#engine, this.#prefix + name, members(name), this.#labels),
       ),
     );
-    const up = await promptly(composeWith(this.#engine, config, ['up', '--no-start', '--no-build']), 600);
+    const creating = composeWith(this.#engine, config, ['up', '--no-start', '--no-build'], undefined, { after });
+    const [, up] = await allDone([after, promptly(creating, 600)]);
     if (up.status !== 0) throw new SystemError(`Compose could not create the sandbox:\n${explanation(up)}`);
 
     const filters = { label: [`${RUN_LABEL}=${this.#spec.id}`] };
@@ -217,6 +223,16 @@ export class DockerSandbox implements Sandbox {
     const found = this.#services.find((each) => each.service === service);
     if (!found) throw new SystemError(`Compose created no container for the service "${service}". Check its "scale".`);
     return found;
+  }
+
+  /** Makes the helper's container, and copies the files in through it. */
+  async #fill(
+    networkOwner: ServiceContainer,
+    signal: AbortSignal,
+  ): Promise<{ helperContainer: Docker.Container; helper: Helper; user: User }> {
+    const helperContainer = await this.#createHelper(networkOwner);
+    const user = await unlessAborted(populate(this.#engine, this.#spec, helperContainer, this.#services), signal);
+    return { helperContainer, user, helper: await Helper.connect((options) => attach(helperContainer, options)) };
   }
 
   async #createHelper(networkOwner: ServiceContainer): Promise<Docker.Container> {
@@ -248,46 +264,5 @@ export class DockerSandbox implements Sandbox {
       }),
     );
     return this.#helper;
-  }
-
-  /** Order, hooks and the content of configs are Compose's work. With none, the engine starts everything at once, in half the time. */
-  #startContainers(config: ComposeConfig, signal: AbortSignal): { all: Promise<unknown>; owner: Promise<unknown> } {
-    const ordering = ['depends_on', 'post_start', 'configs', 'links', 'volumes_from', 'network_mode', 'pid', 'ipc'];
-    if (
-      servesAsHost(this.#spec) ||
-      Object.values(config.services).some((service) => ordering.some((attribute) => service[attribute]))
-    ) {
-      const all = composeWith(this.#engine, config, ['start'], signal).then((started) => {
-        if (started.status !== 0)
-          throw new SystemError(`Compose could not start the sandbox:\n${explanation(started)}`);
-      });
-      return { all, owner: all };
-    }
-    const owner = promptly(this.#container(this.#spec.agent).container.start());
-    const others = this.#services.filter(({ service }) => service !== this.#spec.agent);
-    return { all: allDone([owner, ...others.map(({ container }) => promptly(container.start()))]), owner };
-  }
-
-  /** `alongside` runs once the agent's network is up, while other services may still be starting. */
-  async #startServices(config: ComposeConfig, outer: AbortSignal, alongside: () => Promise<void>): Promise<void> {
-    const { agent, startSeconds } = this.#spec;
-    using deadline = timeLimit(startSeconds * 1000);
-    const signal = AbortSignal.any([outer, deadline.signal]);
-    let failure: string | undefined;
-    try {
-      // Services that call the published ports may do so as they start.
-      const isFirst = servesAsHost(this.#spec);
-      if (isFirst) await promptly(this.#container(agent).container.start()).then(alongside);
-      const { all, owner } = this.#startContainers(config, signal);
-      const ready = all.then(() => settled(this.#services, signal));
-      [this.#services] = await allDone([ready, isFirst ? owner : owner.then(alongside)]);
-      failure = await findFailure(this.#services, agent);
-    } catch (error) {
-      outer.throwIfAborted();
-      const late = deadline.signal.aborted ? `was still not ready after ${startSeconds} seconds` : undefined;
-      failure = await findFailure(await refreshed(this.#services), agent, late);
-      if (!failure) throw error;
-    }
-    if (failure) throw new SystemError(failure);
   }
 }
