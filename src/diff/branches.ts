@@ -1,6 +1,8 @@
 import type { Run, Step } from '../transcript/run.ts';
 import { type Cause, inReadingOrder, wasCutShort } from './divergence.ts';
 import type { Judge } from './judge.ts';
+import { looksOfEffects, looksOfSetup } from './looks.ts';
+import { partition } from './partition.ts';
 
 /** Runs that agree up to some step, and how they go on. */
 export interface Branch {
@@ -10,17 +12,6 @@ export interface Branch {
   /** Why the branches part. Null where there are none. */
   cause: Cause | null;
   branches: Branch[];
-}
-
-/** Sorts items into groups of those that are alike, the largest first. */
-export function partition<T>(items: T[], alike: (a: T, b: T) => boolean): T[][] {
-  const groups: [T, ...T[]][] = [];
-  for (const item of items) {
-    const group = groups.find(([first]) => alike(first, item));
-    if (group) group.push(item);
-    else groups.push([item]);
-  }
-  return groups.sort((a, b) => b.length - a.length);
 }
 
 /** As between two runs: one that a limit stopped did not choose to stop. */
@@ -41,8 +32,17 @@ export function branchTree(runs: Run[], judge: Judge): Branch {
         const [stepA, stepB] = [stepOf(a), stepOf(b)];
         return stepA && stepB ? judge.effects(a, stepA, b, stepB) : [];
       };
-      const byAction = partition(members, (a, b) => actions.get(a)?.[at] === actions.get(b)?.[at]);
-      const groups = byAction.length > 1 ? byAction : partition(members, (a, b) => effects(a, b).length === 0);
+      const byAction = [...Map.groupBy(members, (run) => actions.get(run)?.[at]).values()].sort(
+        (a, b) => b.length - a.length,
+      );
+      const groups =
+        byAction.length > 1
+          ? byAction
+          : partition(
+              members,
+              (a, b) => effects(a, b).length === 0,
+              (run) => looksOfEffects(run, stepOf(run), judge),
+            );
       const [[first] = [], [second] = []] = groups;
       if (first && second) {
         const ofEffects = (): Cause => (effects(first, second).includes('decision') ? 'person' : 'environment');
@@ -53,7 +53,11 @@ export function branchTree(runs: Run[], judge: Judge): Branch {
     }
   };
 
-  const setups = partition(runs, (a, b) => judge.setup(a, b) === undefined);
+  const setups = partition(
+    runs,
+    (a, b) => judge.setup(a, b) === undefined,
+    (run) => looksOfSetup(run, judge),
+  );
   return setups.length > 1
     ? { runs, steps: [], cause: 'setup', branches: setups.map((group) => grow(group, 0)) }
     : grow(runs, 0);

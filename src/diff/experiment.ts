@@ -2,11 +2,13 @@ import { canonical } from '../lib/json.ts';
 import { isFinished } from '../store/experiment.ts';
 import type { Batch, Run } from '../transcript/run.ts';
 import { type Baseline, baselinesOf } from './baselines.ts';
-import { type Branch, branchTree, partition } from './branches.ts';
+import { type Branch, branchTree } from './branches.ts';
 import { compare, type Ignored } from './compare.ts';
 import { hasNoLog, taskNamer } from './counted.ts';
 import type { Divergence } from './divergence.ts';
 import { type CompareOptions, Judge } from './judge.ts';
+import { looksOfPatch } from './looks.ts';
+import { partition } from './partition.ts';
 import { changedElsewhere, patchOf } from './patch.ts';
 import type { RewardMean } from './rewards.ts';
 import type { SettingChange } from './settings.ts';
@@ -80,7 +82,11 @@ function cellOf(task: string, side: string, score: Score, judge: Judge): Cell {
       usd: spread(ofModel.map(({ totals }) => totals.usd)),
     },
     tree: branchTree(finished.length > 0 ? finished : members, judge),
-    patches: partition(withFiles, (a, b) => judge.samePatch(a, b)),
+    patches: partition(
+      withFiles,
+      (a, b) => judge.samePatch(a, b),
+      (run) => looksOfPatch(run, judge),
+    ),
   };
 }
 

@@ -1,4 +1,6 @@
+import { sha256 } from '../lib/hash.ts';
 import { canonical, mapStrings, tryParse } from '../lib/json.ts';
+import { remembered } from '../lib/remembered.ts';
 import { promptText, toolsText } from '../protocols/setup.ts';
 import { actionsOf } from '../transcript/actions.ts';
 import type { Body } from '../transcript/events.ts';
@@ -58,7 +60,7 @@ const swapped = (ruling: Ruling): Ruling => ({
 
 /** Compares the parts of runs, with one idea of what is chance. */
 export class Judge implements Matcher<Run> {
-  readonly #normalise: Normalise;
+  readonly normalise: Normalise;
   readonly #options: CompareOptions;
   readonly #rules: Omit<Rules, 'guess'>;
   readonly #runs: Run[];
@@ -74,12 +76,12 @@ export class Judge implements Matcher<Run> {
     this.#runs = runs;
     this.#isAcrossAgents = new Set(runs.map(({ header }) => header.imported?.format ?? header.task.command)).size > 1;
     this.#isAcrossApis = new Set(runs.map(({ header }) => header.model.api)).size > 1;
-    this.#normalise = options.exact ? (text) => text : normaliser(runs, options.noise);
+    this.normalise = options.exact ? (text) => text : normaliser(runs, options.noise);
     this.#rules = { noise: options.exact ? [] : ownPatterns(runs, options.noise), names: sandboxNames(all) };
   }
 
   /** Between different agents, only what a step does is compared, and not the tool that it takes for that. */
-  readonly action = (step: Step): string => {
+  readonly action = remembered((step: Step): string => {
     const actions = this.#isAcrossAgents ? actionsOf(step) : [];
     const common = actions.map(
       ({ kind, ...rest }) => [kind, 'path' in rest ? { ...rest, path: rest.path.split('/').at(-1) } : rest] as const,
@@ -87,11 +89,14 @@ export class Judge implements Matcher<Run> {
     return (common.length > 0 ? common : [[step.tool, step.input] as const])
       .map(([name, input]) => `${name} ${canonical(mapStrings(input, this.#normaliseAction))}`)
       .join();
-  };
+  });
+
+  /** A digest of all that a run did. */
+  readonly actions = remembered(({ steps }: Run): string => sha256(inReadingOrder(steps).map(this.action).join()));
 
   /** What the model writes is its own choice. Only a name that it picked up from one run, and not from all, is noise. */
   readonly #normaliseAction: Normalise = (text) => {
-    const normal = this.#normalise(text);
+    const normal = this.normalise(text);
     if (normal === text || /<(time|duration)>/.test(normal)) return text;
     const names = text.match(/\w[\w.-]*/g)?.filter((word) => !normal.includes(word)) ?? [];
     return normal.includes('<noise>') || names.every((name) => this.#isOfOneRun(name)) ? normal : text;
@@ -239,8 +244,8 @@ export class Judge implements Matcher<Run> {
 
   /** A time or an id in a file is chance only when the same actions put it there. */
   samePatch(a: Run, b: Run): boolean {
-    const actions = ({ steps }: Run): string => inReadingOrder(steps).map(this.action).join();
-    const isSame = sameFiles(finalPatchOf(a), finalPatchOf(b)) || (actions(a) === actions(b) && this.patch(a, b).same);
+    const isSame =
+      sameFiles(finalPatchOf(a), finalPatchOf(b)) || (this.actions(a) === this.actions(b) && this.patch(a, b).same);
     return isSame && (a.elsewhere.length + b.elsewhere.length === 0 || this.elsewhere(a, b).same);
   }
 

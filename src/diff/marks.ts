@@ -1,12 +1,11 @@
 import { sha256 } from '../lib/hash.ts';
-import { canonical } from '../lib/json.ts';
-import type { Body, FileChange } from '../transcript/events.ts';
+import type { Body } from '../transcript/events.ts';
 import type { Run, Step } from '../transcript/run.ts';
 import type { Turn } from '../transcript/turns.ts';
-import { inReadingOrder, SETUP_PARTS, type Setup, type SetupPart, wordOf } from './divergence.ts';
+import { SETUP_PARTS, type Setup, type SetupPart, wordOf } from './divergence.ts';
 import { Judge } from './judge.ts';
 import { type Normalise, normaliser } from './noise.ts';
-import { changedElsewhere, netChanges, patchOf } from './patch.ts';
+import { changedElsewhere, filesLeft, netChanges, patchOf } from './patch.ts';
 
 /** An alignment reads this much of an action. Of the rest, it only matters whether it is equal. */
 const ACTION_CHARACTERS = 2000;
@@ -26,9 +25,6 @@ export interface RunMarks {
   patchByActions: number;
   setup: Setup;
 }
-
-const filesLeft = (changes: FileChange[]): string =>
-  canonical(changes.map(({ path, change, after }) => [path, change, after?.mode, after?.digest]));
 
 /** Numbers the parts of runs so that alike ones get the same number. Only parts that share a bucket can be alike. */
 class Numbering<Part> {
@@ -92,7 +88,7 @@ export class Marker {
   }
 
   run(run: Run): RunMarks {
-    const actions = inReadingOrder(run.steps).map(this.#judge.action).join();
+    const actions = this.#judge.actions(run);
     const [setup, patch] = [this.#judge.setupOf(run), filesLeft(patchOf(run)) + changedElsewhere(run).join()];
     const known = SETUP_PARTS.filter((part) => setup[part] !== undefined);
     return {

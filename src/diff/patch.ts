@@ -17,6 +17,10 @@ export function netChanges(changes: FileChange[]): FileChange[] {
     .sort((a, b) => (a.path < b.path ? -1 : 1));
 }
 
+/** Equal for changes that leave the very same files. */
+export const filesLeft = (changes: FileChange[]): string =>
+  JSON.stringify(changes.map(({ path, change, after }) => [path, change, after?.mode, after?.digest]));
+
 /** The run's final patch: its net changes outside what git ignores, what is protected, and any `.git`. */
 export function patchOf(run: { changes: Body<'files'>[] }): FileChange[] {
   // What only the services wrote, while they started, is not the agent's work.

@@ -13,7 +13,7 @@ const INSPECT_ENTRIES = /^(header|_journal\/start|samples\/.*)\.json$/;
 
 /** The start of a file's text. */
 export async function startOf(file: string): Promise<string> {
-  for await (const chunk of readChunks(file)) return chunk.toString();
+  for await (const chunk of readChunks(file)) return chunk;
   return '';
 }
 

@@ -47,14 +47,14 @@ function limitRecords(file: string, count: number): void {
 }
 
 export async function readWhole(file: string): Promise<string> {
-  const chunks: Buffer[] = [];
+  const chunks: string[] = [];
   let size = 0;
   for await (const chunk of readChunks(file)) {
-    size += chunk.length;
+    size += Buffer.byteLength(chunk);
     if (size > MAX_DOCUMENT_BYTES) throw tooLarge(file, '256 MiB for one document');
     chunks.push(chunk);
   }
-  return Buffer.concat(chunks).toString();
+  return chunks.join('');
 }
 
 async function readDocument(file: string): Promise<Parsed> {
@@ -94,12 +94,12 @@ async function readValues(file: string): Promise<Parsed> {
   const parsed: Parsed = { file, values: [], problems: [] };
   if ((statSync(file, { throwIfNoEntry: false })?.size ?? 0) > MAX_UNPACKED_BYTES) throw tooLarge(file, '1 GiB');
   for await (const lines of readLines(file))
-    for (const { number, bytes } of lines) {
+    for (const { number, text } of lines) {
       const isFirst = parsed.values.length + parsed.problems.length === 0;
-      add(parsed, number, bytes.toString());
-      if (isFirst && parsed.values.length === 0 && /^\s*[[{]/.test(bytes.toString('latin1', 0, 100))) {
+      add(parsed, number, text);
+      if (isFirst && parsed.values.length === 0 && /^\s*[[{]/.test(text.slice(0, 100))) {
         const document = await readDocument(file);
-        if (document.values.length > 0 || bytes.length < 3) return document;
+        if (document.values.length > 0 || text.length < 3) return document;
       }
       if (parsed.values.length === 0 && parsed.problems.length > MAX_LEADING_JUNK) return parsed;
       if (parsed.problems.length > MAX_BAD_LINES) throw tooLarge(file, '100,000 lines that cannot be read');

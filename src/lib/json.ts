@@ -38,9 +38,10 @@ export function formatPath(path: readonly PropertyKey[]): string {
     .join('');
 }
 
-export const TOO_DEEP = 'is nested deeper than the limit of 200 levels';
+export const MAX_DEPTH = 200;
+export const TOO_DEEP = `is nested deeper than the limit of ${MAX_DEPTH} levels`;
 
-export function isTooDeep(value: unknown, room = 200): boolean {
+export function isTooDeep(value: unknown, room = MAX_DEPTH): boolean {
   if (typeof value !== 'object' || value === null) return false;
   if (room === 0) return true;
   if (Array.isArray(value)) {

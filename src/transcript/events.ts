@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { remembered } from '../lib/remembered.ts';
 import { PROTOCOLS } from '../protocols/index.ts';
 import type { Protocol } from '../protocols/protocol.ts';
 import { API_NAMES } from '../settings/apis.ts';
@@ -350,16 +351,16 @@ const nativeFields = ({ schemas: { message, reply } }: Protocol): Record<string,
   response: { reply: reply.optional() },
 });
 
-const compiled = new Map<string, z.ZodType>();
+const compiledFor = remembered((_: Protocol) => new Map<string, z.ZodType>());
 
 /** The schema of an event of this type, as a reader keeps it. Compiled, as there is an event on every line. */
 export function eventSchema(type: string, protocol: Protocol): z.ZodType | undefined {
-  const key = `${protocol.name} ${type}`;
-  if (!compiled.has(key) && Object.hasOwn(bodies, type)) {
+  const compiled = compiledFor(protocol);
+  if (!compiled.has(type) && Object.hasOwn(bodies, type)) {
     const shape = { ...bodies[type as EventType].shape, ...nativeFields(protocol)[type] };
-    compiled.set(key, z.compile(Envelope.omit({ spilled: true }).extend(shape)));
+    compiled.set(type, z.compile(Envelope.omit({ spilled: true }).extend(shape)));
   }
-  return compiled.get(key);
+  return compiled.get(type);
 }
 
 /** One line of a transcript: the source of the published JSON Schema. */

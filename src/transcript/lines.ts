@@ -10,13 +10,14 @@ export const MAX_UNPACKED_BYTES = 2 ** 30;
 /** Each line that cannot be read is kept, to be reported. */
 export const MAX_BAD_LINES = 100_000;
 const NEWLINE = 0x0a;
-const isBlank = (byte: number | undefined): boolean => byte === 0x20 || byte === 0x0d || byte === 0x09;
+const isBlank = (code: number): boolean => code === 0x20 || code === 0x0d || code === 0x09;
 
 export interface Line {
   number: number;
-  bytes: Buffer;
-  /** Where it starts in the text. That is its place in the file, unless the file was compressed or re-encoded. */
+  text: string;
+  /** Its start and its length, in bytes of UTF-8. That is its place in the file, unless the file was compressed or re-encoded. */
   offset: number;
+  length: number;
   /** False for a last line with no newline after it. */
   ended: boolean;
 }
@@ -46,61 +47,61 @@ async function* unzipped(file: string): AsyncGenerator<Buffer> {
   }
 }
 
-/** A file's content as UTF-8, whether it was saved plain, with a byte order mark, as UTF-16 or gzipped. */
-export async function* readChunks(file: string): AsyncGenerator<Buffer> {
+/** A file's text, whether it was saved plain, with a byte order mark, as UTF-16 or gzipped. */
+export async function* readChunks(file: string): AsyncGenerator<string> {
   try {
-    for await (const text of pipeline(unzipped(file), decodingStream(), () => {})) yield Buffer.from(text);
+    yield* pipeline(unzipped(file), decodingStream(), () => {});
   } catch (error) {
     throw error instanceof InputError ? error : new InputError(`Cannot read ${file}: ${messageOf(error)}`);
   }
 }
 
-/** The whole blank lines at `start`. A byte at a time is far quicker than a line at a time, for a long stretch of them. */
-function blankLines(chunk: Buffer, start: number): { count: number; end: number } {
+/** The whole blank lines at `start`. A character at a time is far quicker than a line at a time, for a long stretch of them. */
+function blankLines(chunk: string, start: number): { count: number; end: number } {
   let count = 0;
   let end = start;
   for (let at = start; at < chunk.length; at++) {
-    const byte = chunk[at];
-    if (byte === NEWLINE) {
+    const code = chunk.charCodeAt(at);
+    if (code === NEWLINE) {
       count++;
       end = at + 1;
-    } else if (!isBlank(byte)) break;
+    } else if (!isBlank(code)) break;
   }
   return { count, end };
 }
 
-/** The lines that are not blank, a batch for each chunk of the file. Only the byte 0x0A ends one: U+2028 is legal inside a JSON string. */
+function trimmed(line: string): string {
+  let end = line.length;
+  while (end > 0 && isBlank(line.charCodeAt(end - 1))) end--;
+  return line.slice(0, end);
+}
+
+/** The lines that are not blank, a batch for each chunk of the file. Only U+000A ends one: U+2028 is legal inside a JSON string. */
 export async function* readLines(file: string): AsyncGenerator<Line[]> {
-  let parts: Buffer[] = [];
-  let size = 0;
-  let [number, offset, passed] = [1, 0, 0];
-  const take = (): Buffer => {
-    const bytes = parts.length === 1 && parts[0] ? parts[0] : Buffer.concat(parts);
-    parts = [];
-    size = 0;
-    let end = bytes.length;
-    while (end > 0 && isBlank(bytes[end - 1])) end--;
-    return end === bytes.length ? bytes : bytes.subarray(0, end);
-  };
+  let [begun, begunBytes] = ['', 0];
+  let [number, offset] = [1, 0];
   for await (const chunk of readChunks(file)) {
+    const bytesIn = Buffer.byteLength(chunk) === chunk.length ? (text: string) => text.length : Buffer.byteLength;
     const lines: Line[] = [];
     let start = 0;
-    for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, start), number++) {
-      parts.push(chunk.subarray(start, end));
-      start = end + 1;
-      const bytes = take();
-      if (bytes.length > 0) lines.push({ number, bytes, offset, ended: true });
-      const blank = blankLines(chunk, start);
-      start = blank.end;
+    for (let end = chunk.indexOf('\n'); end >= 0; end = chunk.indexOf('\n', start), number++) {
+      const rest = chunk.slice(start, end);
+      const [whole, length] = [begun + rest, begunBytes + bytesIn(rest)];
+      const text = trimmed(whole);
+      if (text) lines.push({ number, text, offset, length: length - whole.length + text.length, ended: true });
+      const blank = blankLines(chunk, end + 1);
       number += blank.count;
-      offset = passed + start;
+      offset += length + blank.end - end;
+      start = blank.end;
+      begun = '';
+      begunBytes = 0;
     }
     yield lines;
-    passed += chunk.length;
-    if (start < chunk.length) parts.push(chunk.subarray(start));
-    size += chunk.length - start;
-    if (size > MAX_LINE_BYTES) throw new InputError(`${file}:${number}: the line is longer than the limit of 256 MiB.`);
+    begun += chunk.slice(start);
+    begunBytes += bytesIn(chunk.slice(start));
+    if (begunBytes > MAX_LINE_BYTES)
+      throw new InputError(`${file}:${number}: the line is longer than the limit of 256 MiB.`);
   }
-  const bytes = take();
-  if (bytes.length > 0) yield [{ number, bytes, offset, ended: false }];
+  const text = trimmed(begun);
+  if (text) yield [{ number, text, offset, length: Buffer.byteLength(text), ended: false }];
 }

@@ -1,7 +1,7 @@
 import { dirname, join } from 'node:path';
 import { z } from 'zod';
 import { InputError, messageOf } from '../lib/errors.ts';
-import { formatPath, isRecord, isTooDeep, TOO_DEEP, tryParse } from '../lib/json.ts';
+import { formatPath, isRecord, isTooDeep, MAX_DEPTH, TOO_DEEP, tryParse } from '../lib/json.ts';
 import { protocolOf } from '../protocols/index.ts';
 import type { Protocol } from '../protocols/protocol.ts';
 import { Blobs } from './blobs.ts';
@@ -28,7 +28,12 @@ function refuseLaterFormat(file: string, value: unknown): void {
   throw new InputError(`${file} has format ${value.format}, and this belljar reads up to ${FORMAT}. Upgrade belljar.`);
 }
 
-function parseBody(envelope: Envelope, { number: line, offset, bytes }: Line, blobs: Blobs, protocol: Protocol): Entry {
+function parseBody(
+  envelope: Envelope,
+  { number: line, offset, length }: Line,
+  blobs: Blobs,
+  protocol: Protocol,
+): Entry {
   try {
     unspill(envelope, blobs);
   } catch (error) {
@@ -36,7 +41,7 @@ function parseBody(envelope: Envelope, { number: line, offset, bytes }: Line, bl
   }
   const event = eventSchema(envelope.type, protocol)?.safeParse(envelope);
   if (!event) return { line, kind: 'unknown', event: envelope };
-  if (event.success) return { line, kind: 'event', event: event.data as Event, offset, length: bytes.length };
+  if (event.success) return { line, kind: 'event', event: event.data as Event, offset, length };
   const field = formatPath(event.error.issues[0]?.path ?? []);
   return { line, kind: 'damaged', problem: `is a "${envelope.type}" event with a bad "${field}"` };
 }
@@ -49,17 +54,17 @@ export async function* readEntryBatches(file: string): AsyncGenerator<Entry[]> {
   let previous: string | undefined = '';
   let protocol: Protocol | undefined;
   const entriesOf = (read: Line): Entry | Entry[] => {
-    const { number: line, bytes, ended } = read;
-    const [value, before] = [tryParse(bytes.toString()), previous];
+    const { number: line, text, ended } = read;
+    const [value, before] = [tryParse(text), previous];
     if (before === '') refuseLaterFormat(file, value);
     previous = undefined;
     if (value === undefined) return ended ? { line, kind: 'damaged', problem: 'is not JSON' } : { line, kind: 'torn' };
-    if (isTooDeep(value)) return { line, kind: 'damaged', problem: TOO_DEEP };
+    if (text.length > 2 * MAX_DEPTH && isTooDeep(value)) return { line, kind: 'damaged', problem: TOO_DEEP };
     if (!ENVELOPE.safeParse(value).success) return { line, kind: 'damaged', problem: 'is not a belljar event' };
     previous = (value as Envelope).hash;
     const entry = parseBody(value as Envelope, read, blobs, protocol ?? protocolOf({}));
     if (entry.kind === 'event' && entry.event.type === 'run') protocol ??= protocolOf(entry.event.model);
-    if (before === undefined || followsFrom(before, bytes)) return entry;
+    if (before === undefined || followsFrom(before, text)) return entry;
     return [
       { line, kind: 'damaged', problem: 'fails its hash: it was changed, or lines before it were dropped or moved' },
       entry,

@@ -33,7 +33,7 @@ export interface Place {
 
 interface Finder {
   pattern: RegExp | ((place: Place) => RegExp | undefined | false);
-  /** The pattern is tried only on a line that matches this cheaper one. */
+  /** The pattern is tried only on a text, and then a line of it, that matches this cheaper one. With ^ or $ it needs the flag m. */
   hint?: RegExp;
   /** Nothing, if the match is no span after all. */
   read(match: RegExpExecArray, place: Place): Omit<Span, 'start' | 'end'> | undefined;
@@ -91,14 +91,14 @@ const FINDERS: Finder[] = [
   { pattern: /<noise>/g, hint: /</, read: always('noise') },
   { pattern: CURL_PROGRESS, hint: /\r/, read: always('duration', '') },
   // curl -v tells how much each packet held.
-  { pattern: /(?<=^[{}] \[)\d+(?= bytes data\])/g, hint: /^[{}] /, read: always('size') },
+  { pattern: /(?<=^[{}] \[)\d+(?= bytes data\])/g, hint: /^[{}] /m, read: always('size') },
   {
     pattern: ({ heading }) => heading === 'ps' && PS_FIGURE,
     read: always('machine'),
   },
   { pattern: ({ heading }) => heading === 'df' && /(?<= )\d\S* +\d\S* +\d+%/g, read: always('machine') },
   { pattern: ({ heading }) => heading === 'slowest' && /^\(?\d.*/g, read: always('duration', SLOW) },
-  { pattern: /(?<=^(?:Mem|Swap): +\S+ +)\d.*/g, hint: /^(Mem|Swap):/, read: always('machine') },
+  { pattern: /(?<=^(?:Mem|Swap): +\S+ +)\d.*/g, hint: /^(Mem|Swap):/m, read: always('machine') },
   { pattern: /(?<=\b(?:Inode|Device): )\d[\w,/]*/g, hint: /Inode: /, read: always('machine') },
   {
     pattern: ({ sample }) => /\bls (?:-\w+ )*-[a-zA-Z1]*i|\bstat .*%i/.test(sample.command) && /(?<=^ *)\d{4,}\b/g,
@@ -111,9 +111,9 @@ const FINDERS: Finder[] = [
   // A fingerprint or a hardware address is one value, though some of its bytes read as numbers.
   { pattern: /\b[0-9a-f]{2}(?::[0-9a-f]{2}){5,}\b/gi, hint: /:..:..:..:/, read: () => ({}) },
   { pattern: /(?<=^(?:< )?etag: )\S+/gi, hint: /tag: /i, read: () => ({}) },
-  { pattern: TIME, hint: /\d:\d|\d{4}|[a-z] +\d\d?(?:,|$)/, read: readTime },
+  { pattern: TIME, hint: /\d:\d|\d{4}|[a-z] +\d\d?(?:,|$)/m, read: readTime },
   { pattern: DURATION, read: readDuration },
-  { pattern: PID, hint: /pid|PID|rocess|\(node:|\/proc\/|^\[|sh: /, read: readPid },
+  { pattern: PID, hint: /pid|PID|rocess|\(node:|\/proc\/|^\[|sh: /m, read: readPid },
   { pattern: ownPids, read: always('sandbox', '<pid>') },
   { pattern: ({ sample }) => /\b(pgrep|pidof)\b/.test(sample.command) && /^\d+(?= \D|$)/g, read: readPid },
   { pattern: ({ sample }) => /\b(ls|wc|du|stat)\b/.test(sample.command) && /(?<!\S)\d+(?!\S)/g, read: readSize },
@@ -124,26 +124,34 @@ const FINDERS: Finder[] = [
 
 /** Returns the function that finds the spans of a line in this place, in order. */
 export function spanFinder(place: Place): (line: string) => Span[] {
-  const finders = FINDERS.flatMap(({ pattern, hint, read }) => {
-    const own = pattern instanceof RegExp ? pattern : pattern(place);
-    return own ? [{ pattern: own, hint, read }] : [];
-  });
+  const finders: (Finder & { pattern: RegExp })[] = [];
+  for (const { pattern, hint, read } of FINDERS) {
+    if (hint && !hint.test(place.sample.text)) continue;
+    const own = typeof pattern === 'function' ? pattern(place) : pattern;
+    if (own) finders.push({ pattern: own, hint, read });
+  }
   return (line) => {
     const spans: Span[] = [];
+    // The places of the first `marked` spans. One pattern's matches never overlap, so most lines need none of this.
     let taken: Uint8Array | undefined;
+    let marked = 0;
     for (const { pattern, hint, read } of finders) {
       if (hint && !hint.test(line)) continue;
       pattern.lastIndex = 0;
-      for (let match = pattern.exec(line); match; match = pattern.exec(line)) {
-        const [start, end] = [match.index, match.index + match[0].length];
+      let match = pattern.exec(line);
+      if (match && marked < spans.length) {
         taken ??= new Uint8Array(line.length);
-        if (taken.subarray(start, end).includes(1)) continue;
+        for (const { start, end } of spans.slice(marked)) taken.fill(1, start, end);
+        marked = spans.length;
+      }
+      for (; match; match = pattern.exec(line)) {
+        const [start, end] = [match.index, match.index + match[0].length];
+        if (taken?.subarray(start, end).includes(1)) continue;
         const span = read(match, place);
         if (!span) continue;
-        taken.fill(1, start, end);
-        spans.push({ start, end, ...span });
+        spans.push({ start, end, chance: span.chance, moment: span.moment });
       }
     }
-    return spans.sort((a, b) => a.start - b.start);
+    return spans.length > 1 ? spans.sort((a, b) => a.start - b.start) : spans;
   };
 }

@@ -77,8 +77,7 @@ export async function searchTranscript(file: string, query: string): Promise<{ e
   const mayHold = sieveFor(query);
   let [protocol, isWhole]: [Protocol | undefined, boolean] = [undefined, true];
   for await (const lines of readLines(file))
-    for (const { bytes, ended } of lines) {
-      const line = bytes.toString();
+    for (const { text: line, ended } of lines) {
       if (protocol && !mayHold(line)) continue;
       const value = tryParse(line);
       const schema = isRecord(value) && eventSchema(String(value.type), protocol ?? protocolOf({}));
