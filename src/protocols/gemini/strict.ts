@@ -1,6 +1,7 @@
 // What the real API rejects, so that an agent which passes against a script does not fail against it.
 
 import { isRecord } from '../../lib/json.ts';
+import { remembered } from '../../lib/remembered.ts';
 import { bodies } from './bodies.ts';
 import type { Content, ModelRequest, Part } from './shapes.ts';
 import { camelCase, declarationsIn, holds, isGemini3OrLater, objectsAt, partsOf, signatureOf } from './shapes.ts';
@@ -11,13 +12,15 @@ interface Turn {
   parts: Part[];
 }
 
+const partsIn = remembered((content: Content) => partsOf(content));
+
 /** Messages in a row from one side are one turn. */
 function turnsOf(contents: Content[]): Turn[] {
   const turns: Turn[] = [];
   for (const [index, content] of contents.entries()) {
     const [last, isModels] = [turns.at(-1), bodies.speakerOf(content) === 'model'];
-    if (last?.isModels === isModels) last.parts.push(...partsOf(content));
-    else turns.push({ index, isModels, parts: partsOf(content) });
+    if (last?.isModels === isModels) last.parts = last.parts.concat(partsIn(content));
+    else turns.push({ index, isModels, parts: partsIn(content) });
   }
   return turns;
 }
@@ -34,36 +37,39 @@ function faultInPart(part: Part): string | undefined {
     : undefined;
 }
 
-function faultInContent(content: Content): string | undefined {
+const faultInContent = remembered((content: Content): string | undefined => {
   if (!['', 'user', 'model', 'function'].includes(content.role?.toLowerCase() ?? ''))
     return `the role "${content.role}" is not valid: use user or model`;
   const parts = partsOf(content);
   return parts.length === 0 ? 'parts must not be empty' : parts.map(faultInPart).find(Boolean);
-}
+});
+
+const names = (parts: Part[], key: string): string =>
+  parts
+    .flatMap((part) => objectsAt(part, key).map(({ name }) => name))
+    .sort()
+    .join(', ') || 'none';
+const callsIn = remembered((parts: Part[]) => names(parts, 'functionCall'));
+const resultsIn = remembered((parts: Part[]) => names(parts, 'functionResponse'));
 
 function faultInResults(turn: Turn, before: Turn | undefined): string | undefined {
-  const names = (parts: Part[], key: string): string =>
-    parts
-      .flatMap((part) => objectsAt(part, key).map(({ name }) => name))
-      .sort()
-      .join(', ') || 'none';
   if (turn.isModels)
-    return before || names(turn.parts, 'functionCall') === 'none'
-      ? undefined
-      : 'a function call must follow a user turn';
-  const [calls, results] = [names(before?.parts ?? [], 'functionCall'), names(turn.parts, 'functionResponse')];
+    return before || callsIn(turn.parts) === 'none' ? undefined : 'a function call must follow a user turn';
+  const [calls, results] = [callsIn(before?.parts ?? []), resultsIn(turn.parts)];
   return calls === results
     ? undefined
     : `the function responses (${results}) must be those of the function calls in the turn before (${calls})`;
 }
 
+const isUnsigned = remembered((parts: Part[]): boolean => {
+  const first = parts.find((part) => holds(part, 'functionCall'));
+  return first !== undefined && !signatureOf(first);
+});
+
 /** The API looks only at what came after the user's last words, and at the first of parallel calls. */
 function unsignedTurn(turns: Turn[]): Turn | undefined {
   const start = turns.findLastIndex(({ isModels, parts }) => !isModels && parts.some(({ text }) => text != null));
-  return turns.slice(start + 1).find(({ parts }) => {
-    const first = parts.find((part) => holds(part, 'functionCall'));
-    return first && !signatureOf(first);
-  });
+  return turns.slice(start + 1).find(({ parts }) => isUnsigned(parts));
 }
 
 function faultInTools(request: ModelRequest): string | undefined {

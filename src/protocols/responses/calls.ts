@@ -48,7 +48,9 @@ export function isCutOffCall(item: Item, reply?: Reply): boolean {
 }
 
 export const isResult = (item: Item): boolean =>
-  (item.type === 'tool_search_output' || INPUTS.has(item.type?.match(/^(.*)_output$/)?.[1])) && !isHosted(item);
+  (item.type === 'tool_search_output' ||
+    (item.type?.endsWith('_output') === true && INPUTS.has(item.type.slice(0, -'_output'.length)))) &&
+  !isHosted(item);
 
 function shown({ type, text, stdout, stderr }: Part): string {
   if (typeof text === 'string') return text;

@@ -89,7 +89,7 @@ function declaredBy({ type, tools }: Item): unknown {
 }
 
 export const declaredTools = (request: ModelRequest): DeclaredTool[] =>
-  [request.tools, ...itemsOf(request).map(declaredBy)].flatMap((tools) => toolsIn(tools));
+  [request.tools, ...itemsOf(request).map(declaredBy)].filter(Boolean).flatMap((tools) => toolsIn(tools));
 
 /** A tool that the API defines has no name but its type. */
 export const nameOf = ({ name, type }: Part): string => String(name ?? type);

@@ -2,6 +2,7 @@
 
 import { sha256 } from '../../lib/hash.ts';
 import { isRecord } from '../../lib/json.ts';
+import { remembered } from '../../lib/remembered.ts';
 import { speakerOf } from './bodies.ts';
 import { callsOf, isResult, resultOf } from './calls.ts';
 import { type DeclaredTool, declaredTools, type Item, itemsOf, type ModelRequest, partsOf, typeOf } from './shapes.ts';
@@ -53,10 +54,12 @@ function faultInItem(item: Item, next: Item | undefined): string | undefined {
   return stray && `a message with the role "${item.role}" cannot hold a part of the type "${stray.type}"`;
 }
 
+const idsOf = remembered((item: Item) => callsOf([item]).map(({ id }) => id));
+
 function faultInPairs(items: Item[]): string | undefined {
   const [made, open] = [new Set<unknown>(), new Set<unknown>()];
   for (const item of items) {
-    for (const { id } of callsOf([item])) {
+    for (const id of idsOf(item)) {
       made.add(id);
       if (item.async !== true) open.add(id);
     }
