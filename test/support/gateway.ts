@@ -13,7 +13,7 @@ import { openTranscript } from './transcript.ts';
 export const scripted = (...turns) => scriptedUpstream({ turns, conversations: [] });
 
 /** A gateway with a transcript of its own. `answer` is its upstream, and `forwarded` lists what reached that. */
-function gatewayFor(
+export function gatewayFor(
   protocol,
   { answer = scripted({ say: 'ok' }), allowed = [], observer = {}, pinnedModel, limits } = {},
 ) {
@@ -42,7 +42,7 @@ function gatewayFor(
       }),
     );
   const last = () => eventsOf(writer.file).findLast(({ type }) => type === 'response');
-  return { send, forwarded, meter, last, file: writer.file };
+  return { serve, send, forwarded, meter, last, file: writer.file };
 }
 
 export const OUTSIDE = 'https://outside.test/x';

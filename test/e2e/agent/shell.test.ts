@@ -38,6 +38,11 @@ const CASES = [
   ['times out a loop of builtins', 'while :; do :; done', { timedOut: true }],
   ['survives the death of every process', 'kill -9 -1 $$', { isError: true }],
   ['still has its variables', 'echo $PWD $plain', { output: '/tmp 1\n' }],
+  ['defines a function that moves', 'move() { cd /etc; }', { exitCode: 0 }],
+  ['calls it', 'move', { exitCode: 0 }],
+  ['runs a command that cannot change it', 'sleep 7011 &', { exitCode: 0 }],
+  ['times out after that', 'sleep 7012', { timedOut: true }],
+  ['has kept the folder and the job', `pwd; ${alive(701)}`, { output: '/etc\nsleep 7011,' }],
 ];
 
 const WITHOUT_BASH = {

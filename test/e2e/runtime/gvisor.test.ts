@@ -36,6 +36,12 @@ describe.skipIf(!RECENT_SYSTEM)('under gVisor', () => {
     expect(run.refusals).toContainEqual(expect.objectContaining({ kind: 'dns', target: 'sealed-agent.outside.test' }));
   });
 
+  test("a large workspace's changes are each step's own, although no watch would see them", async () => {
+    const files = Object.fromEntries(Array.from({ length: 600 }, (_, n) => [`tests/${n}`, 'old']));
+    const run = await underGvisor(Project.with({ files }), engine).run([100, 300, 500].map((n) => `echo new > ${n}`));
+    expect(run.steps.map(({ files }) => files.map(({ path }) => path))).toEqual([['100'], ['300'], ['500']]);
+  });
+
   test('every container has its kernel, whatever the Compose file says, and the transcript says so', async () => {
     const services = { app: { image: BUSYBOX, command: 'sleep 999', runtime: 'runc' } };
     const project = underGvisor(Project.with({ services, verify: 'dmesg | grep gVisor' }), engine);

@@ -16,10 +16,10 @@ test.each([
   expect(replaceKeepingLineEnds(content, old, replacement)).toEqual({ occurrences: 1, content: expected });
 });
 
-test('an edit of a CRLF file comes to the same as that of its LF twin, and so does a refusal', () => {
+test('an edit of a CRLF file comes to the same as that of its LF twin, and so does a refusal', async () => {
   const text = (minLength) => fc.string({ unit: fc.constantFrom('a', 'b', '\n'), minLength, maxLength: minLength + 4 });
   const crlf = (lf) => lf?.replaceAll('\n', '\r\n');
-  fc.assert(
+  await fc.assert(
     fc.property(text(4), text(1), text(0), (content, old, replacement) => {
       fc.pre(content.includes('\n'));
       const twin = replaceExactly(content, old, replacement);

@@ -278,7 +278,7 @@ function generated(blocks, seed, run, planted) {
     .join('\n');
 }
 
-test('planted chance is ignored, and one planted change among it is found', () => {
+test('planted chance is ignored, and one planted change among it is found', async () => {
   let planted = 0;
   const blocks = fc.array(block, { minLength: 1, maxLength: 4 });
   const property = fc.property(blocks, fc.nat(1e6), fc.nat(), (given, seed, choice) => {
@@ -292,11 +292,11 @@ test('planted chance is ignored, and one planted change among it is found', () =
     const [before, after] = ruling.shown().map((text) => text.split('\n'));
     expect(after.filter((line) => !before.includes(line))).toHaveLength(1);
   });
-  fc.assert(property, { seed: 13, numRuns: Number(process.env.BELLJAR_TEST_CASES ?? 300) });
+  await fc.assert(property, { seed: 13, numRuns: Number(process.env.BELLJAR_TEST_CASES ?? 300) });
   expect(planted).toBeGreaterThan(200);
 });
 
-test('any text is the same as itself, and ruling on any texts ends', () => {
+test('any text is the same as itself, and ruling on any texts ends', async () => {
   const piece = fc.constantFrom(
     'a',
     '7',
@@ -324,5 +324,5 @@ test('any text is the same as itself, and ruling on any texts ends', () => {
     if (same && a !== b) expect(ignored.length).toBeGreaterThan(0);
     if (!same) expect(shown()[0]).not.toBe(shown()[1]);
   });
-  fc.assert(property, { seed: 13, numRuns: Number(process.env.BELLJAR_TEST_CASES ?? 2000) });
+  await fc.assert(property, { seed: 13, numRuns: Number(process.env.BELLJAR_TEST_CASES ?? 2000) });
 });
