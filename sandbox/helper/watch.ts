@@ -14,7 +14,10 @@ export class Watch {
   #hasGaps = false;
   #isInDoubt = false;
   #touched = new Set<string>();
-  /** How often each file is open. One that is can be written through `mmap`, with no event until it is closed. */
+  /**
+   * How often each file is open. One that is can be written through `mmap`, with no event until it is closed.
+   * The key is WATCH/NAME, since a folder keeps its watch when it is renamed.
+   */
   readonly #open = new Map<string, number>();
   /** New names. One that is gone again may have been a hard link, through which another file was written. */
   readonly #new = new Set<string>();
@@ -44,7 +47,12 @@ export class Watch {
     this.#read();
     const isSure = !this.#hasGaps && !this.#isInDoubt && ![...this.#moving.values()].some(({ isNew }) => isNew);
     const paths = this.#touched;
-    for (const path of this.#open.keys()) paths.add(path);
+    for (const key of this.#open.keys()) {
+      const [watch, name] = key.split('/');
+      const folder = this.#folders.get(Number(watch));
+      if (folder === undefined) this.#open.delete(key);
+      else paths.add(folder + name);
+    }
     [this.#touched, this.#isInDoubt] = [new Set(), false];
     this.#new.clear();
     this.#moving.clear();
@@ -61,9 +69,10 @@ export class Watch {
     }
   }
 
-  #note(path: string, { mask, cookie }: WatchEvent): void {
+  #note(path: string, { watch, name, mask, cookie }: WatchEvent): void {
+    const key = `${watch}/${name}`;
     if (mask & WRITING) this.#touched.add(path);
-    let opened = this.#open.get(path) ?? 0;
+    let opened = this.#open.get(key) ?? 0;
     if (mask & EVENT.open) opened++;
     if (mask & (EVENT.closeRead | EVENT.closeWrite)) opened--;
     if (mask & NAMING) {
@@ -77,7 +86,7 @@ export class Watch {
       opened = this.#moving.get(cookie)?.opened ?? 0;
       this.#moving.delete(cookie);
     }
-    if (opened > 0) this.#open.set(path, opened);
-    else this.#open.delete(path);
+    if (opened > 0) this.#open.set(key, opened);
+    else this.#open.delete(key);
   }
 }
