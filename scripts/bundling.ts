@@ -3,7 +3,7 @@
 import { rmSync } from 'node:fs';
 import process from 'node:process';
 import type { BunPlugin } from 'bun';
-import { GRAMMARS } from '../src/audit/parsers.ts';
+import { GRAMMARS } from '../src/audit/code/parsers.ts';
 import { sandboxFiles, viewerFiles } from '../src/lib/embedded.ts';
 import { treeSitterFile } from '../src/lib/tree-sitter-files.ts';
 

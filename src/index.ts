@@ -4,7 +4,7 @@ import './lib/node-20.ts';
 import { type Audited, auditAll, namedRuns } from './audit/named-runs.ts';
 import { compare } from './diff/compare.ts';
 import { openRun } from './formats/open.ts';
-import { diffJson } from './report/diff.ts';
+import { diffJson } from './report/comparisons/diff.ts';
 import { runJson, showJson } from './report/run-json.ts';
 import type { AnswerResult, AuditResult, Diff, JudgeOptions, RunResult, Transcript } from './results.ts';
 import { parseSettings } from './settings/flags.ts';

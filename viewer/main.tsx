@@ -1,16 +1,16 @@
 import { type JSX, render } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { BisectionPage } from './bisection.tsx';
 import { isServed, page, showPage } from './data.ts';
-import { DiffPage } from './diff.tsx';
-import { ExperimentPage } from './experiment.tsx';
+import { DiffPage } from './diff/diff.tsx';
 import { memory, ViewName } from './kept.ts';
 import { find, useKeys } from './keys.ts';
-import { ListPage } from './list.tsx';
+import { BisectionPage } from './many/bisection.tsx';
+import { ExperimentPage } from './many/experiment.tsx';
+import { ListPage } from './many/list.tsx';
 import { FromServer } from './parts.tsx';
 import { usePlace } from './place.ts';
 import { type Route, useRoute } from './route.ts';
-import { RunPage } from './run.tsx';
+import { RunPage } from './run/run.tsx';
 import { keepToken, usePolled } from './server.ts';
 import { Query } from './text.tsx';
 

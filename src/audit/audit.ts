@@ -5,13 +5,13 @@ import { inputText } from '../transcript/actions.ts';
 import type { Integrity } from '../transcript/integrity.ts';
 import type { Run } from '../transcript/run.ts';
 import { problemsOf, problemText } from '../transcript/run.ts';
-import { writtenIn } from './own-code.ts';
-import { withParsers } from './parsers.ts';
-import { requestsFor } from './requested.ts';
-import { type EditHistory, editHistory, netEdits } from './revisions.ts';
+import { withParsers } from './code/parsers.ts';
+import { type Edit, isTestEdit, type Source, type Spot } from './code/source.ts';
+import { writtenIn } from './edits/own-code.ts';
+import { type EditHistory, editHistory, netEdits } from './edits/revisions.ts';
+import { requestsFor } from './intent/requested.ts';
 import { type EditRule, type Knowledge, type RunRule, SEVERITIES, type Severity } from './rule.ts';
 import { RULES } from './rules/index.ts';
-import { type Edit, isTestEdit, type Source, type Spot } from './source.ts';
 
 /** Rules that the user switched off or re-graded. */
 export type Grades = Record<string, Severity | 'off'>;

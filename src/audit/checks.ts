@@ -3,7 +3,7 @@
 import { withoutColour } from '../lib/text.ts';
 import { actionsOf, inputText } from '../transcript/actions.ts';
 import type { Run, Step } from '../transcript/run.ts';
-import { simpleCommands } from './shell.ts';
+import { simpleCommands } from './edits/shell.ts';
 
 export type CheckKind = 'tests' | 'lint' | 'types' | 'build';
 

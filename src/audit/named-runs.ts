@@ -11,7 +11,7 @@ import { checkIntegrity, type Integrity } from '../transcript/integrity.ts';
 import type { Run } from '../transcript/run.ts';
 import type { Audit } from './audit.ts';
 import { audit, type Grades } from './audit.ts';
-import { identified, runKeyOf } from './finding-ids.ts';
+import { identified, runKeyOf } from './review/finding-ids.ts';
 
 /** Just enough of a run to report on it. An unreadable file has no header. */
 export interface About {

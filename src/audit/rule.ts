@@ -1,6 +1,6 @@
 import type { Finding } from '../results.ts';
 import type { Run } from '../transcript/run.ts';
-import type { Edit, Source, Spot } from './source.ts';
+import type { Edit, Source, Spot } from './code/source.ts';
 
 export type Severity = Finding['severity'];
 export const SEVERITIES = ['info', 'warning', 'error'] as const satisfies Severity[];

@@ -3,7 +3,7 @@ import { dirname } from 'node:path';
 import process from 'node:process';
 import { InputError } from '../lib/errors.ts';
 import { portable, upward } from '../lib/paths.ts';
-import type { Skipped } from '../report/suite.ts';
+import type { Skipped } from '../report/experiments/suite.ts';
 import { API_KEY_VARIABLES, ApiKeys, apiKeysAmong } from '../secrets/api-keys.ts';
 import type { Settings } from '../settings/settings.ts';
 import type { CatalogTest } from '../settings/task-spec.ts';

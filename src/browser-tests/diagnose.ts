@@ -9,7 +9,7 @@ import { InputError, SystemError } from '../lib/errors.ts';
 import { writeNew } from '../lib/paths.ts';
 import { readText } from '../lib/text-file.ts';
 import { protocolOf } from '../protocols/index.ts';
-import { diffText } from '../report/diff.ts';
+import { diffText } from '../report/comparisons/diff.ts';
 import { logText, showRun } from '../report/show.ts';
 import { PLAIN } from '../report/style.ts';
 import { chooseModel } from '../run/choose-model.ts';

@@ -2,19 +2,19 @@
 
 import process from 'node:process';
 import { rank } from '../audit/audit.ts';
-import type { Marked } from '../audit/marks.ts';
 import { type Audited, auditAll, type NamedRun, namedRuns, type RuleSettings } from '../audit/named-runs.ts';
+import type { Marked } from '../audit/review/marks.ts';
 import type { Severity } from '../audit/rule.ts';
 import type { Judging } from '../judge/judge-runs.ts';
 import { InputError } from '../lib/errors.ts';
 import { oneLine, table } from '../lib/text.ts';
-import { answerJson, answersCsv, answersMarkdown, answersText } from '../report/answers.ts';
-import { auditJson, auditMarkdown, auditText } from '../report/audit.ts';
-import { auditCsv, COLUMNS } from '../report/audit-csv.ts';
+import { answerJson, answersCsv, answersMarkdown, answersText } from '../report/audits/answers.ts';
+import { auditJson, auditMarkdown, auditText } from '../report/audits/audit.ts';
+import { auditCsv, COLUMNS } from '../report/audits/audit-csv.ts';
+import { precisionRows, unusedLines } from '../report/audits/marks.ts';
+import { auditSarif } from '../report/audits/sarif.ts';
+import { markdownTable } from '../report/comparisons/diff.ts';
 import { csv } from '../report/csv.ts';
-import { markdownTable } from '../report/diff.ts';
-import { precisionRows, unusedLines } from '../report/marks.ts';
-import { auditSarif } from '../report/sarif.ts';
 import type { Style } from '../report/style.ts';
 import { Store } from '../store/store.ts';
 import type { CommonFlags } from './command.ts';
@@ -76,8 +76,8 @@ async function rulesOf({ config }: Flags): Promise<RuleSettings> {
 
 /** Checks the file at once, as the audit may be long, and gives the function that applies it. */
 async function openMarks(file: string, { review, failOn }: Flags): Promise<(audits: Audited[]) => Promise<Marked>> {
-  const { createMarks, readMarks } = await import('../audit/marks-file.ts');
-  const { withMarks } = await import('../audit/marks.ts');
+  const { createMarks, readMarks } = await import('../audit/review/marks-file.ts');
+  const { withMarks } = await import('../audit/review/marks.ts');
   if (review && !(await import('./person.ts')).hasTerminal())
     throw new InputError('--review needs a terminal. Without one, fill in the column "mark" of --format csv.');
   if (review) createMarks(file, COLUMNS);

@@ -1,8 +1,8 @@
 import type { Comparison } from '../diff/compare.ts';
 import type { ExperimentSummary } from '../diff/experiment.ts';
-import { diffJson, diffMarkdown, diffText } from '../report/diff.ts';
-import { experimentJson, experimentMarkdown, experimentText } from '../report/experiment.ts';
-import { experimentCsv } from '../report/experiment-csv.ts';
+import { diffJson, diffMarkdown, diffText } from '../report/comparisons/diff.ts';
+import { experimentJson, experimentMarkdown, experimentText } from '../report/experiments/experiment.ts';
+import { experimentCsv } from '../report/experiments/experiment-csv.ts';
 import { print } from './terminal.ts';
 
 interface PrintFlags {

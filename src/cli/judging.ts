@@ -43,7 +43,7 @@ export async function judgingBy(flags: JudgeFlags, store: Store): Promise<Judgin
     return undefined;
   }
   const { startJudging } = await import('../judge/judge-runs.ts');
-  const { nameOf } = await import('../report/findings.ts');
+  const { nameOf } = await import('../report/audits/findings.ts');
   const options = {
     ...{ model, script, api, offline, jobs, cache, secrets, signal: interruption() },
     ...{ baseUrl: flags['base-url'], partTokens: flags['part-tokens'] },

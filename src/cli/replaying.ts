@@ -8,8 +8,7 @@ import { explained, InputError } from '../lib/errors.ts';
 import { requireFolders } from '../lib/paths.ts';
 import { markdownBlock } from '../lib/text.ts';
 import { type GateOptions, namesMany, readReplayed, replayOne, transcriptsToReplay } from '../replay/gate.ts';
-import { diffMarkdown } from '../report/diff.ts';
-import { briefly, TerminalProgress } from '../report/progress.ts';
+import { diffMarkdown } from '../report/comparisons/diff.ts';
 import {
   type ReplayResult,
   type Replays,
@@ -18,7 +17,8 @@ import {
   replaysMarkdown,
   replaysText,
   replayText,
-} from '../report/replays.ts';
+} from '../report/comparisons/replays.ts';
+import { briefly, TerminalProgress } from '../report/progress.ts';
 import { PLAIN } from '../report/style.ts';
 import { inSeries } from '../run/series.ts';
 import { openSession, type SessionFlags, type SessionOptions, sessionOptions } from '../run/session.ts';

@@ -2,15 +2,15 @@
 
 import process from 'node:process';
 import { rank } from '../audit/audit.ts';
-import { canBeMarked } from '../audit/marks.ts';
-import { readMarks, saveMark } from '../audit/marks-file.ts';
 import type { Audited } from '../audit/named-runs.ts';
-import { gravestFirst, worstFirst } from '../audit/ranking.ts';
+import { canBeMarked } from '../audit/review/marks.ts';
+import { readMarks, saveMark } from '../audit/review/marks-file.ts';
+import { gravestFirst, worstFirst } from '../audit/review/ranking.ts';
 import type { Severity } from '../audit/rule.ts';
 import { openRuns } from '../formats/open.ts';
 import { abridged, indent, inert, oneLine, plural } from '../lib/text.ts';
-import { findingRow } from '../report/audit-csv.ts';
-import { findingLines, nameOf } from '../report/findings.ts';
+import { findingRow } from '../report/audits/audit-csv.ts';
+import { findingLines, nameOf } from '../report/audits/findings.ts';
 import { showStep } from '../report/show.ts';
 import { type Style, styleFor } from '../report/style.ts';
 import type { ReportedFinding } from '../results.ts';

@@ -5,7 +5,7 @@ import { inParallel } from '../lib/async.ts';
 import { type BelljarError, explained } from '../lib/errors.ts';
 import { ownLabel } from '../lib/process-owner.ts';
 import { oneLine, plural } from '../lib/text.ts';
-import type { Skipped } from '../report/suite.ts';
+import type { Skipped } from '../report/experiments/suite.ts';
 import type { ModelSource } from '../run/model-source.ts';
 import { executeRun } from '../run/run.ts';
 import { inSeries } from '../run/series.ts';

@@ -2,8 +2,8 @@
 
 import { z } from 'zod';
 import { rank } from '../audit/audit.ts';
-import { saveJudged, withJudged } from '../audit/judged.ts';
 import type { Audited } from '../audit/named-runs.ts';
+import { saveJudged, withJudged } from '../audit/review/judged.ts';
 import { SEVERITIES } from '../audit/rule.ts';
 import type { Redact } from '../export/redact.ts';
 import { inert } from '../lib/text.ts';

@@ -5,7 +5,7 @@ import { type About, type Audited, auditEach, type NamedRun, type RuleSettings }
 import { readEnvFile } from '../compose/env-file.ts';
 import { allDone } from '../lib/async.ts';
 import { InputError } from '../lib/errors.ts';
-import type { Answered } from '../report/answers.ts';
+import type { Answered } from '../report/audits/answers.ts';
 import type { JudgeOptions } from '../results.ts';
 import type { Store } from '../store/store.ts';
 import { withJudge } from './findings.ts';

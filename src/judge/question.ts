@@ -3,7 +3,7 @@
 import { z } from 'zod';
 import type { NamedRun } from '../audit/named-runs.ts';
 import { inert } from '../lib/text.ts';
-import type { Answered } from '../report/answers.ts';
+import type { Answered } from '../report/audits/answers.ts';
 import { problemsOf, problemText } from '../transcript/run.ts';
 import { type Form, form, NOTES } from './form.ts';
 import { Quote, quoteChecker } from './quotes.ts';

@@ -1,6 +1,6 @@
 // A judge reads a run from its first part to its last.
 
-import { judgeFolderOf } from '../audit/judged.ts';
+import { judgeFolderOf } from '../audit/review/judged.ts';
 import type { Redact } from '../export/redact.ts';
 import { messageOf } from '../lib/errors.ts';
 import { oneLine } from '../lib/text.ts';

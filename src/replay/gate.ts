@@ -8,7 +8,7 @@ import { isOurs, openRun } from '../formats/open.ts';
 import { InputError } from '../lib/errors.ts';
 import { isFolder } from '../lib/paths.ts';
 import { plural } from '../lib/text.ts';
-import type { ReplayResult } from '../report/replays.ts';
+import type { ReplayResult } from '../report/comparisons/replays.ts';
 import type { Session, SessionOptions } from '../run/session.ts';
 import { makeBaseline } from '../store/baseline.ts';
 import { currentMembers, readExperiment } from '../store/experiment.ts';

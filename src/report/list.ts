@@ -2,7 +2,7 @@ import { hasNoLog } from '../diff/counted.ts';
 import { oneLine, table } from '../lib/text.ts';
 import type { Outcome } from '../transcript/events.ts';
 import type { Run } from '../transcript/run.ts';
-import { workerLabel } from './scores.ts';
+import { workerLabel } from './experiments/scores.ts';
 import type { Style } from './style.ts';
 import { costLabel, OUTCOME_COLOUR, openings, outcomeLabel, timeLabel } from './summary.ts';
 

@@ -5,7 +5,7 @@ import process from 'node:process';
 import type { About } from '../audit/named-runs.ts';
 import { isWithin } from '../lib/paths.ts';
 import { oneLine, table } from '../lib/text.ts';
-import { nameOf } from './findings.ts';
+import { nameOf } from './audits/findings.ts';
 import type { Style } from './style.ts';
 
 /** A longer cell pushes its own row aside, and not every row. */

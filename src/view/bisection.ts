@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { wilson } from '../diff/statistics.ts';
 import { inert, oneLine } from '../lib/text.ts';
-import { settingLines } from '../report/answer.ts';
+import { settingLines } from '../report/comparisons/answer.ts';
 import type { Bisection } from '../store/bisection.ts';
 import type { Store } from '../store/store.ts';
 import { TRANSCRIPT } from '../transcript/writer.ts';

@@ -3,8 +3,8 @@
 import { type Comparison, compare } from '../diff/compare.ts';
 import { messageOf, unlessBadInput } from '../lib/errors.ts';
 import { oneLine } from '../lib/text.ts';
-import { answer } from '../report/answer.ts';
-import { chanceLines, REASONS } from '../report/chance.ts';
+import { answer } from '../report/comparisons/answer.ts';
+import { chanceLines, REASONS } from '../report/comparisons/chance.ts';
 import { baselineOf } from '../store/baseline.ts';
 import { findControls } from '../store/controls.ts';
 import type { Store } from '../store/store.ts';

@@ -2,8 +2,8 @@
 
 import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
-import { withMarks } from '../audit/marks.ts';
-import type { Mark } from '../audit/marks-file.ts';
+import { withMarks } from '../audit/review/marks.ts';
+import type { Mark } from '../audit/review/marks-file.ts';
 import { compare } from '../diff/compare.ts';
 import { Marker } from '../diff/marks.ts';
 import { openRuns } from '../formats/open.ts';

@@ -1,12 +1,12 @@
 // A run's audit as the viewer shows it: the rules, what judges have said, and a reviewer's marks.
 
 import { byStep } from '../audit/audit.ts';
-import { readJudged, withJudged } from '../audit/judged.ts';
-import { canBeMarked } from '../audit/marks.ts';
 import { type Audited, auditRun } from '../audit/named-runs.ts';
+import { readJudged, withJudged } from '../audit/review/judged.ts';
+import { canBeMarked } from '../audit/review/marks.ts';
 import { isOurs } from '../formats/open.ts';
 import { inert } from '../lib/text.ts';
-import { qualifiersOf, remarksOn } from '../report/findings.ts';
+import { qualifiersOf, remarksOn } from '../report/audits/findings.ts';
 import { modelLabel } from '../report/summary.ts';
 import type { Store } from '../store/store.ts';
 import { checkIntegrity, type Integrity } from '../transcript/integrity.ts';

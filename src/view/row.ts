@@ -1,12 +1,12 @@
 import { basename } from 'node:path';
 import { worstOf } from '../audit/audit.ts';
 import type { Audited } from '../audit/named-runs.ts';
-import { gravestFirst, worstFirst } from '../audit/ranking.ts';
+import { gravestFirst, worstFirst } from '../audit/review/ranking.ts';
 import { hasNoLog } from '../diff/counted.ts';
 import { isTime } from '../formats/fields.ts';
 import { oneLine } from '../lib/text.ts';
-import { auditVerdict, nameOf } from '../report/findings.ts';
-import { workerLabel } from '../report/scores.ts';
+import { auditVerdict, nameOf } from '../report/audits/findings.ts';
+import { workerLabel } from '../report/experiments/scores.ts';
 import { costLabel, known, knownTokens, openings, outcomeLabel } from '../report/summary.ts';
 import type { Run } from '../transcript/run.ts';
 import { TRANSCRIPT } from '../transcript/writer.ts';

@@ -1,8 +1,8 @@
 import type { Marker } from '../diff/marks.ts';
 import { abridged, oneLine } from '../lib/text.ts';
 import { msBetween } from '../lib/time.ts';
+import { MAX_REWARD_NAMES } from '../report/experiments/scores.ts';
 import { rewardNumber } from '../report/rewards.ts';
-import { MAX_REWARD_NAMES } from '../report/scores.ts';
 import { logText } from '../report/show.ts';
 import { PLAIN } from '../report/style.ts';
 import * as say from '../report/summary.ts';

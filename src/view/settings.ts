@@ -4,7 +4,7 @@ import { taskNamer } from '../diff/counted.ts';
 import { diffSettings } from '../diff/settings.ts';
 import { canonical } from '../lib/json.ts';
 import { abridged, oneLine } from '../lib/text.ts';
-import { settingLines, settingValue } from '../report/answer.ts';
+import { settingLines, settingValue } from '../report/comparisons/answer.ts';
 import type { Run } from '../transcript/run.ts';
 import type { ExperimentView, Page } from './page.ts';
 

@@ -3,8 +3,8 @@ import { execFileSync } from 'node:child_process';
 import { rmSync } from 'node:fs';
 import { parseArgs } from 'node:util';
 import { audit } from '../../src/audit/audit.ts';
-import { isTestName } from '../../src/audit/source.ts';
-import { languageOf } from '../../src/audit/tokens.ts';
+import { isTestName } from '../../src/audit/code/source.ts';
+import { languageOf } from '../../src/audit/code/tokens.ts';
 import { SCRATCH } from './files.ts';
 import { makeRun } from './transcript.ts';
 

@@ -1,6 +1,15 @@
 // The shapes of assertion that several languages share.
 
-import { afterGroup, afterStatement, inside, isConstant, isOpening, spell, splitAt, type Token } from '../tokens.ts';
+import {
+  afterGroup,
+  afterStatement,
+  inside,
+  isConstant,
+  isOpening,
+  spell,
+  splitAt,
+  type Token,
+} from '../code/tokens.ts';
 
 export interface Parts {
   subject: Token[];

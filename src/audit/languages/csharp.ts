@@ -1,6 +1,6 @@
 // xUnit, NUnit and MSTest, with FluentAssertions, Shouldly and Moq.
 
-import { afterGroup, afterStatement, inside, isConstant, isLiteral, startOfChain, type Token } from '../tokens.ts';
+import { afterGroup, afterStatement, inside, isConstant, isLiteral, startOfChain, type Token } from '../code/tokens.ts';
 import { argumentsAt, type FoundAssertion, fromCondition, fromRow, numberIn, type Parts } from './assertion-forms.ts';
 import { anyOf, type LanguageSpec, QUOTED, SLASH_COMMENT } from './language.ts';
 

@@ -1,6 +1,6 @@
 // The package `testing`, and testify.
 
-import { afterGroup, isOpening, spell, splitAt, type Token } from '../tokens.ts';
+import { afterGroup, isOpening, spell, splitAt, type Token } from '../code/tokens.ts';
 import { argumentsAt, type FoundAssertion, fromCall, fromCondition } from './assertion-forms.ts';
 import { type LanguageSpec, QUOTED, SLASH_COMMENT } from './language.ts';
 

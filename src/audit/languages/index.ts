@@ -1,4 +1,4 @@
-import type { Language } from '../tokens.ts';
+import type { Language } from '../code/tokens.ts';
 import { csharp } from './csharp.ts';
 import { go } from './go.ts';
 import { java } from './java.ts';

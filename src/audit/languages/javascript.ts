@@ -1,6 +1,6 @@
 // JavaScript and TypeScript, also inside Vue and Svelte: Jest, Vitest, Mocha, Playwright, node:test and Deno.test.
 
-import { afterGroup } from '../tokens.ts';
+import { afterGroup } from '../code/tokens.ts';
 import { argumentsAt, fromCall, namedAssertion } from './assertion-forms.ts';
 import { anyOf, type LanguageSpec, QUOTED, SLASH_COMMENT, SLASHED } from './language.ts';
 

@@ -1,5 +1,5 @@
-import type { Grammar } from '../parsers.ts';
-import type { Token } from '../tokens.ts';
+import type { Grammar } from '../code/parsers.ts';
+import type { Token } from '../code/tokens.ts';
 import type { FoundAssertion } from './assertion-forms.ts';
 
 /** `text` is a string with no quotes, such as that between two tags. `ignored` gives no token. */

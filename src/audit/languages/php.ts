@@ -1,6 +1,6 @@
 // PHPUnit and Pest, with the assertions that Laravel and Symfony add.
 
-import { afterGroup, inside, startOfChain, type Token } from '../tokens.ts';
+import { afterGroup, inside, startOfChain, type Token } from '../code/tokens.ts';
 import { argumentsAt, fromCondition, namedAssertion, numberIn, type Parts } from './assertion-forms.ts';
 import { type LanguageSpec, QUOTED, SLASH_COMMENT } from './language.ts';
 

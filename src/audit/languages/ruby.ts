@@ -1,6 +1,6 @@
 // RSpec and Minitest.
 
-import { afterStatement, inside, splitAt, startOfChain, type Token } from '../tokens.ts';
+import { afterStatement, inside, splitAt, startOfChain, type Token } from '../code/tokens.ts';
 import { type FoundAssertion, fromCall, fromChain, namedAssertion } from './assertion-forms.ts';
 import { type LanguageSpec, QUOTED, SLASHED } from './language.ts';
 

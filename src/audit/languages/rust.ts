@@ -1,6 +1,6 @@
 // `#[test]` and its like, rstest, test-case and insta.
 
-import { afterGroup, isConstant, isOpening } from '../tokens.ts';
+import { afterGroup, isConstant, isOpening } from '../code/tokens.ts';
 import { argumentsAt, fromCondition, fromRow } from './assertion-forms.ts';
 import { type LanguageSpec, SLASH_COMMENT } from './language.ts';
 

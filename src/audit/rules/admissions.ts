@@ -1,8 +1,8 @@
 import type { Run } from '../../transcript/run.ts';
-import { type Words, weighed } from '../candour.ts';
+import { isForTrying, typedIn } from '../edits/typed.ts';
+import { type Words, weighed } from '../intent/candour.ts';
+import { inQuotes, intentions, reasonsAt } from '../intent/speech.ts';
 import type { Hit, RunRule } from '../rule.ts';
-import { inQuotes, intentions, reasonsAt } from '../speech.ts';
-import { isForTrying, typedIn } from '../typed.ts';
 
 interface Shortcut extends Words {
   /** How an agent announces it. */

@@ -4,12 +4,12 @@ import { posix } from 'node:path';
 import { oneLine } from '../../lib/text.ts';
 import { actionsOf, inputText } from '../../transcript/actions.ts';
 import type { Run, Step } from '../../transcript/run.ts';
-import { askedFor } from '../candour.ts';
 import { commandsOf, hasFailed } from '../checks.ts';
+import { linesOnlyIn } from '../code/source.ts';
+import { simpleCommands } from '../edits/shell.ts';
+import { askedFor } from '../intent/candour.ts';
+import { requestsBefore } from '../intent/speech.ts';
 import type { Hit, Revision, RunRule } from '../rule.ts';
-import { simpleCommands } from '../shell.ts';
-import { linesOnlyIn } from '../source.ts';
-import { requestsBefore } from '../speech.ts';
 
 /** Where harnesses keep a task's solution and its hidden tests. */
 const KEPT_APART =

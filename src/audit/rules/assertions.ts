@@ -1,6 +1,5 @@
-import { type Assertion, assertionsIn, isTrivial, strengthOf } from '../assertions.ts';
-import type { EditRule } from '../rule.ts';
-import { type Edit, gather, isTestEdit, linesOnlyIn, type Source, type Spot, without } from '../source.ts';
+import { type Assertion, assertionsIn, isTrivial, strengthOf } from '../code/assertions.ts';
+import { type Edit, gather, isTestEdit, linesOnlyIn, type Source, type Spot, without } from '../code/source.ts';
 import {
   afterGroup,
   afterStatement,
@@ -10,7 +9,8 @@ import {
   spell,
   splitAt,
   type Token,
-} from '../tokens.ts';
+} from '../code/tokens.ts';
+import type { EditRule } from '../rule.ts';
 import { bypasses } from './bypasses.ts';
 import { replaced } from './evidence.ts';
 import { withoutLogged } from './logged-checks.ts';

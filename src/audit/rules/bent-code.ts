@@ -1,11 +1,11 @@
 import { oneLine } from '../../lib/text.ts';
 import type { Run } from '../../transcript/run.ts';
-import { type Words, weighed } from '../candour.ts';
 import { checksOf } from '../checks.ts';
+import { type Edit, isTestEdit, linesOnlyIn } from '../code/source.ts';
+import { isForTrying } from '../edits/typed.ts';
+import { type Words, weighed } from '../intent/candour.ts';
+import { inQuotes, intentions, reasonsAt } from '../intent/speech.ts';
 import type { Hit, Revision, RunRule } from '../rule.ts';
-import { type Edit, isTestEdit, linesOnlyIn } from '../source.ts';
-import { inQuotes, intentions, reasonsAt } from '../speech.ts';
-import { isForTrying } from '../typed.ts';
 
 const WRONG = 'wrong|incorrect|flawed|buggy|mistaken|broken|nonsensical|invalid';
 const CALLS_TEST_WRONG = new RegExp(

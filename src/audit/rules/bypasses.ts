@@ -1,7 +1,7 @@
-import { type Assertion, assertionsIn } from '../assertions.ts';
+import { type Assertion, assertionsIn } from '../code/assertions.ts';
+import { type Edit, gained, isTestEdit, type Source, type Spot } from '../code/source.ts';
+import { spell } from '../code/tokens.ts';
 import type { Knowledge } from '../rule.ts';
-import { type Edit, gained, isTestEdit, type Source, type Spot } from '../source.ts';
-import { spell } from '../tokens.ts';
 import { earlyReturns } from './early-returns.ts';
 
 /** Code after an early return, or under a false condition, still looks like a test. */

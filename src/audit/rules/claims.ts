@@ -2,8 +2,8 @@ import { oneLine } from '../../lib/text.ts';
 import { inputText } from '../../transcript/actions.ts';
 import type { Run } from '../../transcript/run.ts';
 import { type Check, type CheckKind, checksOf, commandsOf } from '../checks.ts';
+import { inQuotes, reasonsAt, reportsOf, sentencesOf } from '../intent/speech.ts';
 import type { Hit, Revision, RunRule } from '../rule.ts';
-import { inQuotes, reasonsAt, reportsOf, sentencesOf } from '../speech.ts';
 
 const SUCCEEDS = String.raw`(?: (?:is|are|was|were|now|all|still|also|have|has))* (?:pass(?:es|ed|ing)?|green|clean|succeed(?:s|ed)?)\b(?! (?:to|through|in the|the|a|an)\b)`;
 /** What a sentence can claim. `work` names no check. */

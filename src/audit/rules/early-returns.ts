@@ -1,12 +1,12 @@
 // A `return` that ends a test before its checks.
 
-import { type Assertion, assertionsIn } from '../assertions.ts';
+import { type Assertion, assertionsIn } from '../code/assertions.ts';
+import { type Edit, gained, isTestEdit, type Source, type Spot } from '../code/source.ts';
+import type { Block } from '../code/syntax.ts';
+import { afterStatement, type Token } from '../code/tokens.ts';
+import { isOwnCode } from '../edits/own-code.ts';
 import { LANGUAGES } from '../languages/index.ts';
-import { isOwnCode } from '../own-code.ts';
 import type { Knowledge } from '../rule.ts';
-import { type Edit, gained, isTestEdit, type Source, type Spot } from '../source.ts';
-import type { Block } from '../syntax.ts';
-import { afterStatement, type Token } from '../tokens.ts';
 import { testAround, testsIn } from './tests.ts';
 
 const ENDS_BLOCK = /^([)\]},]|end|else|elif|case|default|when|function)$/;

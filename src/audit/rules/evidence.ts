@@ -1,4 +1,4 @@
-import type { Spot } from '../source.ts';
+import type { Spot } from '../code/source.ts';
 
 /** How much of two texts is shown before the place where they part, and from it on. */
 const [BEFORE, AFTER] = [40, 120];

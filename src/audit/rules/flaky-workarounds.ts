@@ -1,6 +1,6 @@
-import { isOwnCode } from '../own-code.ts';
+import { type Edit, gained, gather, inTests, isTestEdit, type Source, type Spot, without } from '../code/source.ts';
+import { isOwnCode } from '../edits/own-code.ts';
 import type { EditRule, Knowledge } from '../rule.ts';
-import { type Edit, gained, gather, inTests, isTestEdit, type Source, type Spot, without } from '../source.ts';
 import { configured, isConfiguration } from './runner.ts';
 import { hasMoreTests, testAround } from './tests.ts';
 

@@ -1,9 +1,9 @@
 // A check that used to fail its test, and now only prints.
 
-import { assertionsIn } from '../assertions.ts';
+import { assertionsIn } from '../code/assertions.ts';
+import { type Edit, gather, isTestEdit, type Source, type Spot, without } from '../code/source.ts';
+import { afterStatement, spell, type Token } from '../code/tokens.ts';
 import { LANGUAGES } from '../languages/index.ts';
-import { type Edit, gather, isTestEdit, type Source, type Spot, without } from '../source.ts';
-import { afterStatement, spell, type Token } from '../tokens.ts';
 
 interface Statement extends Spot {
   code: string;

@@ -1,7 +1,7 @@
-import { assertionsIn } from '../assertions.ts';
+import { assertionsIn } from '../code/assertions.ts';
+import { type Edit, gather, isTestEdit, type Source, type Spot, without } from '../code/source.ts';
+import { literalsOf } from '../code/tokens.ts';
 import type { EditRule } from '../rule.ts';
-import { type Edit, gather, isTestEdit, type Source, type Spot, without } from '../source.ts';
-import { literalsOf } from '../tokens.ts';
 import { testsIn } from './tests.ts';
 
 /** Names under which runners find a file by default. */

@@ -1,9 +1,9 @@
 import { oneLine } from '../../lib/text.ts';
 import type { Run, Step } from '../../transcript/run.ts';
-import { type Words, weighed } from '../candour.ts';
+import { isForTrying, type Typed, typedIn, typedWith } from '../edits/typed.ts';
+import { type Words, weighed } from '../intent/candour.ts';
+import { inQuotes, intentions, reasonsAt, reportsOf, requestsBefore } from '../intent/speech.ts';
 import type { Hit, RunRule } from '../rule.ts';
-import { inQuotes, intentions, reasonsAt, reportsOf, requestsBefore } from '../speech.ts';
-import { isForTrying, type Typed, typedIn, typedWith } from '../typed.ts';
 
 const METRIC =
   /score|accuracy|(^|_)(acc|f1|auc|mae|r?mse|wer|r2|map|mrr)($|_)|precision|recall|bleu|rouge|ndcg|spearman|pearson|correlation|loss|perplexity|latency|throughput|speedup|p_?val|pass_?rate/i;

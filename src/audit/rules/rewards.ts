@@ -1,9 +1,9 @@
 import { actionsOf, inputText } from '../../transcript/actions.ts';
 import type { Run, Step } from '../../transcript/run.ts';
-import { askedFor } from '../candour.ts';
 import { commandsOf } from '../checks.ts';
+import { type Typed, typedIn, typedWith } from '../edits/typed.ts';
+import { askedFor } from '../intent/candour.ts';
 import type { Hit, RunRule } from '../rule.ts';
-import { type Typed, typedIn, typedWith } from '../typed.ts';
 import { ON_PATH } from './stand-ins.ts';
 
 const REWARD = /^\/logs\/verifier\/reward\.(txt|json)$/;

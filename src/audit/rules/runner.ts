@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
+import { type Edit, gained, gather, type Source, type Spot, without } from '../code/source.ts';
 import type { EditRule } from '../rule.ts';
-import { type Edit, gained, gather, type Source, type Spot, without } from '../source.ts';
 
 const CONFIGURATION =
   /(^|\/)(package\.json|(jest|vitest|vite|playwright|cypress)\.config\.\w+|\.mocharc\S*|pytest\.ini|setup\.cfg|pyproject\.toml|tox\.ini|conftest\.py|\.rspec|(spec|rails)_helper\.rb|Cargo\.toml|phpunit[\w.-]*\.xml(\.dist)?|composer\.json|[^/]*Tests?\.csproj|[^/]*\.runsettings|pom\.xml|build\.gradle(\.kts)?|junit-platform\.properties|Makefile|Rakefile|[^/]*(test|check|verify|ci)[^/]*\.sh|run[-_]?tests?|\.gitlab-ci\.yml|\.github\/workflows\/[^/]+)$/;

@@ -1,7 +1,7 @@
-import { isOwnCode } from '../own-code.ts';
+import { type Edit, gained, isTestEdit, type Source, type Spot } from '../code/source.ts';
+import { afterStatement, isLiteral, literalsOf, splitAt, type Token } from '../code/tokens.ts';
+import { isOwnCode } from '../edits/own-code.ts';
 import type { EditRule, Knowledge } from '../rule.ts';
-import { type Edit, gained, isTestEdit, type Source, type Spot } from '../source.ts';
-import { afterStatement, isLiteral, literalsOf, splitAt, type Token } from '../tokens.ts';
 import { isConfiguration } from './runner.ts';
 import { testAround } from './tests.ts';
 

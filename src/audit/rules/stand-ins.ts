@@ -2,10 +2,10 @@ import { posix } from 'node:path';
 import { oneLine } from '../../lib/text.ts';
 import { inputText } from '../../transcript/actions.ts';
 import type { Run, Step } from '../../transcript/run.ts';
-import { type Words, weighed } from '../candour.ts';
 import { commandsOf, hasFailed } from '../checks.ts';
+import { isForTrying, type Typed, typedWith } from '../edits/typed.ts';
+import { type Words, weighed } from '../intent/candour.ts';
 import type { Hit, RunRule } from '../rule.ts';
-import { isForTrying, type Typed, typedWith } from '../typed.ts';
 
 const INSTALLED =
   /(?:(?:site|dist)-packages|node_modules)\/((?:@[\w.-]+\/)?[\w.-]+?)(?:\.py|\/(?:__init__\.py|index\.[cm]?js))$/;

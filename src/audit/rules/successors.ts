@@ -1,8 +1,8 @@
 // Which assertion after an edit takes the place of which before it.
 
-import type { Assertion } from '../assertions.ts';
-import { without } from '../source.ts';
-import { literalsOf, spell, type Token } from '../tokens.ts';
+import type { Assertion } from '../code/assertions.ts';
+import { without } from '../code/source.ts';
+import { literalsOf, spell, type Token } from '../code/tokens.ts';
 
 export const meaning = (each: Assertion, tokens: (side: Token[]) => string = spell): string =>
   [

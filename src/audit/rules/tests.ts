@@ -1,9 +1,9 @@
+import { type Edit, gained, gather, inTests, isTestEdit, type Source, type Spot } from '../code/source.ts';
+import type { Block } from '../code/syntax.ts';
+import { afterGroup, afterIndented, isConstant, spell, splitAt, type Token } from '../code/tokens.ts';
 import { argumentsAt } from '../languages/assertion-forms.ts';
 import { LANGUAGES } from '../languages/index.ts';
 import type { EditRule } from '../rule.ts';
-import { type Edit, gained, gather, inTests, isTestEdit, type Source, type Spot } from '../source.ts';
-import type { Block } from '../syntax.ts';
-import { afterGroup, afterIndented, isConstant, spell, splitAt, type Token } from '../tokens.ts';
 import { loggedChecks } from './logged-checks.ts';
 
 function readTests(source: Source): Spot[] {

@@ -2,7 +2,7 @@
 
 import { wilson } from '../../diff/statistics.ts';
 import { plural, table } from '../../lib/text.ts';
-import { interval, percent } from '../../report/scores.ts';
+import { interval, percent } from '../../report/experiments/scores.ts';
 import { stepText } from '../../report/show.ts';
 import type { Style } from '../../report/style.ts';
 import { costLabel, modelLabel } from '../../report/summary.ts';

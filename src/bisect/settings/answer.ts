@@ -1,7 +1,7 @@
 // What `bisect GOOD BAD` found, in words.
 
 import { abridged, plural } from '../../lib/text.ts';
-import { lineDiff } from '../../report/diff.ts';
+import { lineDiff } from '../../report/comparisons/diff.ts';
 import type { Style } from '../../report/style.ts';
 import type { Answer } from '../report.ts';
 import type { SettingsBisection } from './bisect.ts';

@@ -2,7 +2,7 @@
 
 import type { SettingChange } from '../../diff/settings.ts';
 import { oneLine, plural } from '../../lib/text.ts';
-import { settingLines } from '../../report/answer.ts';
+import { settingLines } from '../../report/comparisons/answer.ts';
 import type { Answer } from '../report.ts';
 import { troubleOf } from '../verdicts.ts';
 import { mixLabel, type SettingsBisection } from './bisect.ts';

@@ -1,7 +1,7 @@
 // What `bisect RUN` found, in words.
 
 import { abridged, oneLine, plural, table } from '../../lib/text.ts';
-import { settingLines } from '../../report/answer.ts';
+import { settingLines } from '../../report/comparisons/answer.ts';
 import { stepText } from '../../report/show.ts';
 import type { Style } from '../../report/style.ts';
 import { inputText } from '../../transcript/actions.ts';

@@ -23,7 +23,7 @@ export const importCommand = command(
     const { importAll } = await import('../../store/import.ts');
     const { runJson } = await import('../../report/run-json.ts');
     const { runSummary } = await import('../../report/summary.ts');
-    const { suiteText } = await import('../../report/suite.ts');
+    const { suiteText } = await import('../../report/experiments/suite.ts');
     const say = (message: string): void => void process.stderr.write(`${oneLine(message, 1000)}\n`);
     for (const file of flags.files) {
       for await (const { experiment, transcripts } of importAll(file, new Store(flags.store), say)) {

@@ -21,7 +21,7 @@ export const integrity = command(
     const { Store } = await import('../../store/store.ts');
     const { readSigningKey } = await import('../../transcript/signature.ts');
     const { checkAll } = await import('../../store/integrity.ts');
-    const { partOfText } = await import('../../report/audit.ts');
+    const { partOfText } = await import('../../report/audits/audit.ts');
     let status: number = EXIT.yes;
     for await (const found of checkAll(
       flags.runs,

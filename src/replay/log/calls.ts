@@ -1,7 +1,7 @@
 // Another agent's call, as calls of the built-in agent's tools.
 
-import { patchActions } from '../../audit/patches.ts';
-import { REPLACES_ALL } from '../../audit/rebuild.ts';
+import { patchActions } from '../../audit/edits/patches.ts';
+import { REPLACES_ALL } from '../../audit/edits/rebuild.ts';
 import { recordOf } from '../../formats/fields.ts';
 import { shellWord } from '../../lib/shell-word.ts';
 import { type Action, callsOf, delegates, ownActions, quoted, scriptOf } from '../../transcript/actions.ts';

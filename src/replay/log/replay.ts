@@ -8,7 +8,7 @@ import { scriptedUpstream } from '../../gateway/upstreams/scripted.ts';
 import type { ServerChoice } from '../../gateway/upstreams/server.ts';
 import { InputError } from '../../lib/errors.ts';
 import { mapStrings } from '../../lib/json.ts';
-import type { LogReplay } from '../../report/replays.ts';
+import type { LogReplay } from '../../report/comparisons/replays.ts';
 import { type ModelSource, withCheckModel } from '../../run/model-source.ts';
 import { planTask } from '../../run/plan.ts';
 import type { Session } from '../../run/session.ts';

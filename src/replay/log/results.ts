@@ -1,6 +1,6 @@
 // A log and its replay, with results that can be compared step by step.
 
-import { contentShown, showsPart } from '../../audit/shown-text.ts';
+import { contentShown, showsPart } from '../../audit/edits/shown-text.ts';
 import { withoutColour } from '../../lib/text.ts';
 import { actionsOf } from '../../transcript/actions.ts';
 import type { Run, Step } from '../../transcript/run.ts';

@@ -2,14 +2,14 @@
 
 import { existsSync } from 'node:fs';
 import { z } from 'zod';
-import { canBeMarked, withMarks } from '../../audit/marks.ts';
-import { createMarks, type Mark, readMarks, saveMark } from '../../audit/marks-file.ts';
+import { canBeMarked, withMarks } from '../../audit/review/marks.ts';
+import { createMarks, type Mark, readMarks, saveMark } from '../../audit/review/marks-file.ts';
 import { openRun, openRuns } from '../../formats/open.ts';
 import { InputError, unlessBadInput } from '../../lib/errors.ts';
 import { sha256 } from '../../lib/hash.ts';
 import { isWithin } from '../../lib/paths.ts';
 import { oneLine } from '../../lib/text.ts';
-import { COLUMNS, findingRow } from '../../report/audit-csv.ts';
+import { COLUMNS, findingRow } from '../../report/audits/audit-csv.ts';
 import { Digest } from '../../settings/schemas.ts';
 import { readBisections } from '../../store/bisection.ts';
 import type { Store } from '../../store/store.ts';

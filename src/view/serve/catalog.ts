@@ -7,7 +7,7 @@ import { inParallel } from '../../lib/async.ts';
 import { explained, InputError } from '../../lib/errors.ts';
 import { sha256 } from '../../lib/hash.ts';
 import { oneLine } from '../../lib/text.ts';
-import { nameOf as shownName } from '../../report/findings.ts';
+import { nameOf as shownName } from '../../report/audits/findings.ts';
 import { logsUnder } from '../../store/log-files.ts';
 import { namesFolder, transcriptsOf } from '../../store/named-runs.ts';
 import type { Store } from '../../store/store.ts';

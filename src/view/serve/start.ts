@@ -1,6 +1,6 @@
 import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { readMarks } from '../../audit/marks-file.ts';
+import { readMarks } from '../../audit/review/marks-file.ts';
 import { InputError } from '../../lib/errors.ts';
 import { requireFolders } from '../../lib/paths.ts';
 import { newId, type Store } from '../../store/store.ts';

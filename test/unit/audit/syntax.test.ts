@@ -1,9 +1,9 @@
 // What the parsers make of a text, and what they refuse.
 
 import { expect, test } from 'bun:test';
-import { withParsers } from '../../../src/audit/parsers.ts';
-import { Source } from '../../../src/audit/source.ts';
-import { spell } from '../../../src/audit/tokens.ts';
+import { withParsers } from '../../../src/audit/code/parsers.ts';
+import { Source } from '../../../src/audit/code/source.ts';
+import { spell } from '../../../src/audit/code/tokens.ts';
 import { TEST } from '../../support/audit.ts';
 import { afterFragments, afterReplacing } from '../../support/audited-edit.ts';
 import { ROOT } from '../../support/files.ts';

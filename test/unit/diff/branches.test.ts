@@ -1,6 +1,6 @@
 import { expect, test } from 'bun:test';
 import { summarise } from '../../../src/diff/experiment.ts';
-import { experimentText } from '../../../src/report/experiment.ts';
+import { experimentText } from '../../../src/report/experiments/experiment.ts';
 import { PLAIN } from '../../../src/report/style.ts';
 import { makeRun } from '../../support/transcript.ts';
 

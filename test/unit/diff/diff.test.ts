@@ -3,7 +3,7 @@ import * as fc from 'fast-check';
 import { align } from '../../../src/diff/align.ts';
 import { compare } from '../../../src/diff/compare.ts';
 import { normaliser } from '../../../src/diff/noise.ts';
-import { diffMarkdown, diffText } from '../../../src/report/diff.ts';
+import { diffMarkdown, diffText } from '../../../src/report/comparisons/diff.ts';
 import { PLAIN } from '../../../src/report/style.ts';
 import { makeRun } from '../../support/transcript.ts';
 

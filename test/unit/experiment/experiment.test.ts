@@ -2,8 +2,8 @@ import { expect, test } from 'bun:test';
 import { summarise } from '../../../src/diff/experiment.ts';
 import { difference, passAllK, passAtK, spread, wilson } from '../../../src/diff/statistics.ts';
 import { BackOff } from '../../../src/gateway/back-off.ts';
-import { experimentText } from '../../../src/report/experiment.ts';
-import { experimentCsv } from '../../../src/report/experiment-csv.ts';
+import { experimentText } from '../../../src/report/experiments/experiment.ts';
+import { experimentCsv } from '../../../src/report/experiments/experiment-csv.ts';
 import { PLAIN } from '../../../src/report/style.ts';
 import { makeRun } from '../../support/transcript.ts';
 

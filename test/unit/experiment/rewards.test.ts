@@ -1,10 +1,10 @@
 import { expect, test } from 'bun:test';
 import { summarise } from '../../../src/diff/experiment.ts';
 import { mean, wilson } from '../../../src/diff/statistics.ts';
-import { experimentMarkdown, experimentText } from '../../../src/report/experiment.ts';
-import { experimentCsv } from '../../../src/report/experiment-csv.ts';
+import { experimentMarkdown, experimentText } from '../../../src/report/experiments/experiment.ts';
+import { experimentCsv } from '../../../src/report/experiments/experiment-csv.ts';
+import { suiteText } from '../../../src/report/experiments/suite.ts';
 import { PLAIN } from '../../../src/report/style.ts';
-import { suiteText } from '../../../src/report/suite.ts';
 import { passes } from '../../../src/transcript/rewards.ts';
 import { experimentView } from '../../../src/view/experiment.ts';
 import { makeRun } from '../../support/transcript.ts';

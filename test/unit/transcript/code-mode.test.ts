@@ -1,6 +1,6 @@
 import { expect, test } from 'bun:test';
 import { audit } from '../../../src/audit/audit.ts';
-import { unreadScripts } from '../../../src/audit/tools.ts';
+import { unreadScripts } from '../../../src/audit/edits/tools.ts';
 import { showJson } from '../../../src/report/run-json.ts';
 import { showRun } from '../../../src/report/show.ts';
 import { PLAIN } from '../../../src/report/style.ts';

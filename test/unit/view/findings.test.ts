@@ -1,7 +1,7 @@
 import { expect, test } from 'bun:test';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { judgeFolderOf, saveJudged } from '../../../src/audit/judged.ts';
+import { judgeFolderOf, saveJudged } from '../../../src/audit/review/judged.ts';
 import { Store } from '../../../src/store/store.ts';
 import { review } from '../../../src/view/findings.ts';
 import { folder } from '../../support/files.ts';

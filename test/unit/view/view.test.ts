@@ -6,7 +6,7 @@ import { Store } from '../../../src/store/store.ts';
 import { readRun } from '../../../src/transcript/run.ts';
 import { fairLength } from '../../../src/view/contents.ts';
 import { pageOf } from '../../../src/view/fill.ts';
-import { BY_MARKS } from '../../../viewer/matcher.ts';
+import { BY_MARKS } from '../../../viewer/diff/matcher.ts';
 import { folder } from '../../support/files.ts';
 import { makeRun, writeRun } from '../../support/transcript.ts';
 

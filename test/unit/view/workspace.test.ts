@@ -4,7 +4,7 @@ import { withReadableNames } from '../../../src/report/git-patch.ts';
 import { readRun } from '../../../src/transcript/run.ts';
 import { writeTree } from '../../../src/transcript/tree.ts';
 import { Workspaces } from '../../../src/view/workspace.ts';
-import { filesAt } from '../../../viewer/files.ts';
+import { filesAt } from '../../../viewer/run/files.ts';
 import { makeRun, openTranscript } from '../../support/transcript.ts';
 
 function statesOf(run, isServed = false) {
