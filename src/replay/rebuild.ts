@@ -43,7 +43,7 @@ export async function rebuild(
   const reached = Promise.withResolvers<void>();
   const arrived = new Halt('interrupted', 'The state is rebuilt.');
   const hold = async (step: number): Promise<void> => {
-    if (step !== at) return;
+    if (at === undefined || step < at) return;
     reached.resolve();
     await new Promise(() => {});
   };
