@@ -30,6 +30,8 @@ export class Scanner {
   /** Files with another name, through which they can change with no event under this one. */
   readonly #linked = new Set<string>();
   #recent: string[] = [];
+  /** Those of the last walk. A path in any other may lead through a link. */
+  #folders = new Set<string>();
   #watch: Watch | undefined;
   /** Until it has been tried. */
   #openInotify: ((root: string) => Inotify | undefined) | undefined;
@@ -76,7 +78,7 @@ export class Scanner {
   #lookAt(touched: Set<string>): Map<string, Seen | undefined> | undefined {
     const seen = new Map<string, Seen | undefined>();
     for (const path of new Set([...touched, ...this.#linked, ...this.#recent])) {
-      const file = this.#stat(path);
+      const file = this.#folders.has(path.slice(0, path.lastIndexOf('/') + 1)) ? this.#stat(path) : undefined;
       if (file === 'folder') continue;
       if (file && file.links > 1 && !(this.#linked.has(path) && this.#known.get(path)?.ino === file.ino))
         return undefined;
@@ -99,9 +101,11 @@ export class Scanner {
   #walk(full: boolean, watch?: (folder: string) => void, most = Infinity): Map<string, Seen> | undefined {
     const seen = new Map<string, Seen>();
     const folders = [''];
+    this.#folders = new Set();
     for (let folder = folders.pop(), count = 0; folder !== undefined; folder = folders.pop()) {
       const isWatched = !this.#isSkipped(folder);
       if (!isWatched && !full) continue;
+      this.#folders.add(folder);
       if (isWatched) watch?.(folder);
       const names = namesIn(`${this.#root}/${folder}`);
       if (isWatched) count += names.length;

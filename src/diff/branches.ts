@@ -1,8 +1,8 @@
 import type { Run, Step } from '../transcript/run.ts';
 import { type Cause, inReadingOrder, wasCutShort } from './divergence.ts';
+import { type Grouper, type Likeness, largestFirst } from './grouping.ts';
 import type { Judge } from './judge.ts';
 import { looksOfEffects, looksOfSetup } from './looks.ts';
-import { partition } from './partition.ts';
 
 /** Runs that agree up to some step, and how they go on. */
 export interface Branch {
@@ -20,7 +20,7 @@ function causeOfActions(groups: Run[][], stepOf: (run: Run) => Step | undefined)
   return choices.length > 1 ? 'model' : 'unknown';
 }
 
-export function branchTree(runs: Run[], judge: Judge): Branch {
+export function branchTree(runs: Run[], judge: Judge, grouper: Grouper): Branch {
   const stepsByRun = new Map(runs.map((run) => [run, inReadingOrder(run.steps)]));
   const actions = new Map(runs.map((run) => [run, stepsByRun.get(run)?.map((step) => judge.action(step)) ?? []]));
 
@@ -32,17 +32,12 @@ export function branchTree(runs: Run[], judge: Judge): Branch {
         const [stepA, stepB] = [stepOf(a), stepOf(b)];
         return stepA && stepB ? judge.effects(a, stepA, b, stepB) : [];
       };
-      const byAction = [...Map.groupBy(members, (run) => actions.get(run)?.[at]).values()].sort(
-        (a, b) => b.length - a.length,
-      );
-      const groups =
-        byAction.length > 1
-          ? byAction
-          : partition(
-              members,
-              (a, b) => effects(a, b).length === 0,
-              (run) => looksOfEffects(run, stepOf(run), judge),
-            );
+      const byAction = largestFirst(Map.groupBy(members, (run) => actions.get(run)?.[at]).values());
+      const byEffects: Likeness<Run> = {
+        alike: (a, b) => effects(a, b).length === 0,
+        looks: (run) => looksOfEffects(run, stepOf(run), judge),
+      };
+      const groups = byAction.length > 1 ? byAction : grouper.groups(members, byEffects);
       const [[first] = [], [second] = []] = groups;
       if (first && second) {
         const ofEffects = (): Cause => (effects(first, second).includes('decision') ? 'person' : 'environment');
@@ -53,11 +48,10 @@ export function branchTree(runs: Run[], judge: Judge): Branch {
     }
   };
 
-  const setups = partition(
-    runs,
-    (a, b) => judge.setup(a, b) === undefined,
-    (run) => looksOfSetup(run, judge),
-  );
+  const setups = grouper.groups(runs, {
+    alike: (a, b) => judge.setup(a, b) === undefined,
+    looks: (run) => looksOfSetup(run, judge),
+  });
   return setups.length > 1
     ? { runs, steps: [], cause: 'setup', branches: setups.map((group) => grow(group, 0)) }
     : grow(runs, 0);

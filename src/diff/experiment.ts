@@ -6,9 +6,9 @@ import { type Branch, branchTree } from './branches.ts';
 import { compare, type Ignored } from './compare.ts';
 import { hasNoLog, taskNamer } from './counted.ts';
 import type { Divergence } from './divergence.ts';
+import { Grouper } from './grouping.ts';
 import { type CompareOptions, Judge } from './judge.ts';
-import { looksOfPatch } from './looks.ts';
-import { partition } from './partition.ts';
+import { likenessOfPatches } from './looks.ts';
 import { changedElsewhere, patchOf } from './patch.ts';
 import type { RewardMean } from './rewards.ts';
 import type { SettingChange } from './settings.ts';
@@ -32,6 +32,8 @@ export interface Cell extends Score {
   spreads: Record<'steps' | 'tokens' | 'usd', Spread | null>;
   tree: Branch;
   patches: Run[][];
+  /** Runs that are alike may stand apart in `tree` or `patches`. */
+  approximate: boolean;
 }
 
 export interface RewardContrast {
@@ -71,6 +73,7 @@ function cellOf(task: string, side: string, score: Score, judge: Judge): Cell {
     totals.inputTokens + totals.outputTokens || (header.imported ? null : 0);
   // Another tool's log holds no files, which is not the same as changing none.
   const withFiles = finished.filter(({ header }) => !header.imported);
+  const grouper = new Grouper();
   return {
     task,
     side,
@@ -81,12 +84,9 @@ function cellOf(task: string, side: string, score: Score, judge: Judge): Cell {
       tokens: spread(ofModel.map(tokensOf)),
       usd: spread(ofModel.map(({ totals }) => totals.usd)),
     },
-    tree: branchTree(finished.length > 0 ? finished : members, judge),
-    patches: partition(
-      withFiles,
-      (a, b) => judge.samePatch(a, b),
-      (run) => looksOfPatch(run, judge),
-    ),
+    tree: branchTree(finished.length > 0 ? finished : members, judge, grouper),
+    patches: grouper.groups(withFiles, likenessOfPatches(judge)),
+    approximate: grouper.isApproximate,
   };
 }
 

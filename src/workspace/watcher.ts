@@ -74,6 +74,7 @@ export class Watcher {
     return this.#inTurn(async () => {
       if (this.#isPaused) return [];
       const suspects = new Map([...this.#deferred, ...(await this.#look(true))]);
+      this.#deferred.clear();
       return this.#record({ from: 0, to: lastStep, final: true }, suspects);
     });
   }

@@ -10,9 +10,12 @@ const SETTING = /[$`]|\(\s*[()]|\[\[|(?<![\w-])\w+(\[|\+?=)|printf\s+-v|\}[<>]/;
 
 /** The functions in a shell's state. Undefined where any word may stand for code: only bash lists them, and it may have aliases. */
 export function functionsIn(state: string): string[] | undefined {
-  if (!state.startsWith('declare ') || state.includes(' BASH_ALIASES=([')) return undefined;
+  if (!state.startsWith('declare ') || / BASHOPTS=".*expand_aliases/.test(state)) return undefined;
   return state.match(/^\S+(?= \(\) $)/gm) ?? [];
 }
+
+/** From then on, any command may run the trap's code. */
+export const maySetTrap = (command: string): boolean => /(^|[\s;&|({])trap\s/.test(command);
 
 /** It errs towards yes: a word counts wherever it stands, and however it is quoted. */
 export function mayChangeShell(command: string, functions: string[]): boolean {

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { unlessAborted, within } from '../../lib/async.ts';
 import { SystemError } from '../../lib/errors.ts';
 import type { Container, Process } from '../../runtime/container.ts';
-import { functionsIn, mayChangeShell } from './changes.ts';
+import { functionsIn, mayChangeShell, maySetTrap } from './changes.ts';
 import { BoundedOutput, type Captured } from './output.ts';
 import { frame, KILL_COMMAND, PREPARE, restore, SUPERVISOR } from './programs.ts';
 
@@ -99,6 +99,7 @@ export class Shell {
   #variables: string;
   /** Undefined while they are not known. */
   #functions: string[] | undefined;
+  #mayHaveTrap = false;
 
   constructor(container: Container, env: Record<string, string>, signal: AbortSignal, functions = '') {
     this.#variables = functions;
@@ -112,7 +113,11 @@ export class Shell {
     const reader = this.#reader;
     // What background jobs printed since the last command is shown with this one, unless the caller wants it exact.
     if (limit !== OUTPUT_BYTES) reader.output = new BoundedOutput(limit);
-    const stopped = this.#send(command, !this.#functions || mayChangeShell(command, this.#functions));
+    this.#mayHaveTrap ||= maySetTrap(command);
+    const stopped = this.#send(
+      command,
+      this.#mayHaveTrap || !this.#functions || mayChangeShell(command, this.#functions),
+    );
     const stop = await within(seconds * 1000, stopped, () => undefined);
     if (!stop) await this.#kill(stopped);
     if (stop?.kind !== 'done') reader.flush();

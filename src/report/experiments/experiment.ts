@@ -103,6 +103,9 @@ export function figures(cell: Cell, style: Style): string[][] {
     ...rewardRows(cell),
     ['steps', range(cell.spreads.steps, count)],
     ...(cell.members.some(({ header }) => header.model.source !== 'none') ? usage : []),
+    ...(cell.approximate
+      ? [['groups', 'approximate: too many runs differ to compare each pair, so alike ones may stand apart']]
+      : []),
   ];
 }
 

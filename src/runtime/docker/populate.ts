@@ -5,6 +5,7 @@ import { isIdle } from '../../compose/agent.ts';
 import { type Service, tmpfsFolders, unescapeDollars } from '../../compose/config.ts';
 import { imageFolder } from '../../compose/image-mounts.ts';
 import { FILES_VOLUME, WORKSPACE_VOLUME } from '../../compose/mounts.ts';
+import { servesAsHost } from '../../compose/run-host.ts';
 import { partsIn } from '../../compose/subpaths.ts';
 import { allDone } from '../../lib/async.ts';
 import { InputError, SystemError } from '../../lib/errors.ts';
@@ -100,7 +101,7 @@ function requireSubpaths({ version }: Engine, { compose }: SandboxSpec): void {
   );
 }
 
-/** Whether a container could notice that it was started before `populate` is done. */
+/** Whether a container could notice that it was started before `populate` is done, or must wait for the helper anyway. */
 export function needsFilesToStart(spec: SandboxSpec): boolean {
   const needsWorkspace = ([name, service]: [string, Service]): boolean => {
     const { volumes = [], volumes_from } = service;
@@ -112,6 +113,7 @@ export function needsFilesToStart(spec: SandboxSpec): boolean {
     );
   };
   return (
+    servesAsHost(spec) ||
     spec.copies.length + imageMounts(spec).size + partsIn(spec.compose).length > 0 ||
     Object.entries(spec.compose.services).some(needsWorkspace)
   );

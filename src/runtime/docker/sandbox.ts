@@ -71,6 +71,8 @@ export class DockerSandbox implements Sandbox {
     const owner = namespaceOwner(spec.compose, spec.agent);
     const filling = this.#fill(this.#container(owner), signal);
     if (needsFilesToStart(spec)) await filling;
+    const unfilled = new AbortController();
+    filling.catch((error) => unfilled.abort(error));
     const startHelper = async (): Promise<void> => {
       const { helperContainer, helper } = await filling;
       await promptly(helperContainer.start());
@@ -88,7 +90,14 @@ export class DockerSandbox implements Sandbox {
       helperReady = this.#beforeRemoval(startHelper());
       if (!isIdle(config.services[spec.agent]) || owner !== spec.agent || servesAsHost(spec)) await helperReady;
     };
-    const starting = startServices(this.#engine, spec, config, this.#services, signal, alongside);
+    const starting = startServices(
+      this.#engine,
+      spec,
+      config,
+      this.#services,
+      AbortSignal.any([signal, unfilled.signal]),
+      alongside,
+    );
     const [{ helperContainer, helper, user }, running] = await allDone([filling, starting]);
     this.#services = running;
     this.#started = helperReady?.then(() => true).catch(() => false);

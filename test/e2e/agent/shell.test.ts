@@ -43,6 +43,10 @@ const CASES = [
   ['runs a command that cannot change it', 'sleep 7011 &', { exitCode: 0 }],
   ['times out after that', 'sleep 7012', { timedOut: true }],
   ['has kept the folder and the job', `pwd; ${alive(701)}`, { output: '/etc\nsleep 7011,' }],
+  ['sets a trap', `trap 'cd /tmp' USR1; echo kill -USR1 $$ > /tmp/signal`, { exitCode: 0 }],
+  ['runs its code', 'sh /tmp/signal; sleep 0.1', { exitCode: 0 }],
+  ['exits after that', 'exit', { exitCode: 0 }],
+  ['has kept what the trap did', 'pwd', { output: '/tmp\n' }],
 ];
 
 const WITHOUT_BASH = {

@@ -48,14 +48,19 @@ test("in a large workspace, writes through mmap and hard links are their step's,
   const mapping = (path, before = '') =>
     `python3 -c 'import mmap, os, time; m = mmap.mmap(os.open("${path}", os.O_RDWR), 0)${before}\nm[0:3] = b"new"`;
   const waiting = '\nopen("/tmp/mapped", "w")\nwhile not os.path.exists("/tmp/go"): time.sleep(0.02)';
-  const project = Project.with({ image: DEBIAN, files, verify: 'grep new src/595' });
+  const project = Project.with({
+    image: DEBIAN,
+    files: { ...files, 'tests/.gitignore': 'dist\n' },
+    verify: 'grep new src/595',
+  });
   const run = await project.run([
     'sed -i s/old/new/ src/590',
     `${mapping('src/591')}'`,
     `${mapping('src/592', waiting)}; open("/tmp/done", "w"); time.sleep(999)' & until [ -e /tmp/mapped ]; do sleep 0.02; done`,
     'touch /tmp/go; until [ -e /tmp/done ]; do sleep 0.02; done',
     'ln src/593 link; echo new > link; rm link',
-    'mkdir -p a/b; mv src/594 a/b',
+    'mkdir -p a/b dist; mv src/594 a/b; echo > dist/cli',
+    'chmod +x dist/cli',
     'ln src/595 .git/link; echo new > .git/link',
   ]);
   expect(run.steps.map(({ files }) => files.map(({ path }) => path))).toEqual([
@@ -66,9 +71,14 @@ test("in a large workspace, writes through mmap and hard links are their step's,
     ['src/593'],
     ['a/b/594', 'src/594'],
     [],
+    [],
   ]);
   const [[late], [verdict]] = [project.events('files').filter(({ final }) => final), project.events('verdict')];
-  expect(late.changes.map(({ path }) => path)).toEqual(['src/595']);
+  expect(run.finalScan).toEqual([
+    { path: 'dist/cli', change: 'added' },
+    { path: 'src/595', change: 'modified' },
+  ]);
+  expect(late.changes).toHaveLength(2);
   expect(late.seq).toBeLessThan(verdict.seq);
   expect((await project.belljar(['show', run.id, '--patch'])).stdout).toContain('+++ b/src/595');
 });

@@ -59,8 +59,12 @@ test
   expect(tried(command)).toEqual({ changed: false, expected: false });
 });
 
-test('any word may stand for code in a shell that has aliases, or does not list its functions', () => {
-  expect(functionsIn('declare -A BASH_ALIASES=()\nf () \n{ \n    :\n}')).toEqual(['f']);
-  expect(functionsIn('declare -A BASH_ALIASES=([up]="cd .." )')).toBeUndefined();
-  expect(functionsIn("HOME='/root'")).toBeUndefined();
-});
+test.skipIf(!Bun.which('bash'))(
+  'any word may stand for code in a shell that expands aliases, or does not list its functions',
+  () => {
+    const after = (command) => functionsIn(String(Bun.spawnSync(['bash', '-c', `${command}; ${DUMP}`]).stdout));
+    expect(after('own() { :; }')).toContain('own');
+    expect(after('shopt -s expand_aliases')).toBeUndefined();
+    expect(functionsIn("HOME='/root'")).toBeUndefined();
+  },
+);

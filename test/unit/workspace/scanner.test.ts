@@ -128,6 +128,16 @@ describe.skipIf(!canWatch)('a scan that goes by the watch', () => {
     await expect(holdToWalk(without(EVENT.open), ['map', 'writeMapped'])).rejects.toThrow('Property failed');
   });
 
+  test('does not follow a link that has taken the place of a folder', () => {
+    const root = folder({ 'conf/a': '1' });
+    const scan = follower(root, { walked: 0, recent: 9 });
+    scan();
+    fs.renameSync(join(root, 'conf'), join(root, 'moved'));
+    fs.symlinkSync('moved', join(root, 'conf'));
+    scan();
+    expect(scan()).toEqual({ files: { conf: 'link moved', 'moved/a': 'file 1' }, isPartial: true });
+  });
+
   test('gives way to a walk when the queue overflows', () => {
     const root = folder({ a: '1', b: '1' });
     const scan = follower(root, BY_WATCH);
