@@ -52,12 +52,12 @@ async function downloaded(megabytes: number): Promise<{ run: Measured; replay: M
 }
 
 export async function* downloads(): AsyncGenerator<Row> {
-  const [quarter, whole] = [await downloaded(250), await downloaded(1000)];
+  const [whole, twice] = [await downloaded(1000), await downloaded(2000)];
   for (const [part, verb] of [['run', 'recorded'] as const, ['replay', 'replayed'] as const])
     yield {
       work: `a download of 1 GB through the proxy, ${verb}`,
-      measured: `${time(whole[part].ms)}; ${memory(whole[part].mb)}, and ${memory(quarter[part].mb)} for a quarter of it`,
+      measured: `${time(whole[part].ms)}; ${memory(whole[part].mb)}, and ${memory(twice[part].mb)} for twice that`,
       target: 'flat; 300 MB',
-      met: whole[part].mb < Math.min(300, 1.25 * quarter[part].mb),
+      met: whole[part].mb < 300 && twice[part].mb < Math.min(300, 1.25 * whole[part].mb),
     };
 }

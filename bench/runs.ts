@@ -27,20 +27,30 @@ export async function* runs(): AsyncGenerator<Row> {
     'helper.yml': { services: { helper: { ...IDLE, network_mode: 'service:agent' } } },
   });
   await run(folder, 0);
-  const { theirs, ours, replay, floor, empty, sandbox } = await interleaved(async () => ({
-    theirs: await baseline(folder, STEPS),
-    ours: (await run(folder, STEPS)).ms,
-    replay: (await measure([BELLJAR, 'replay', 'latest'], folder)).ms,
-    floor: await baseline(folder, 0),
-    empty: (await run(folder, 0)).ms,
-    sandbox: await bareSandbox(folder),
-  }));
+  const found = await interleaved(async () => {
+    const [theirs, ours] = [await baseline(folder, STEPS), (await run(folder, STEPS)).ms];
+    const replay = (await measure([BELLJAR, 'replay', 'latest'], folder)).ms;
+    const [floor, { ms: empty, msUntil }] = [await baseline(folder, 0), await run(folder, 0)];
+    const parts = {
+      plan: msUntil('run'),
+      containers: msUntil('sandbox') - msUntil('run'),
+      ready: msUntil('end') - msUntil('sandbox'),
+      removal: empty - msUntil('end'),
+    };
+    return { theirs, ours, replay, floor, empty, ...parts, sandbox: await bareSandbox(folder) };
+  });
+  const { theirs, ours, replay, floor, empty, sandbox } = found;
   yield { work: 'whole run of 100 steps, against the baseline', measured: against(ours, theirs), target: '' };
   yield {
     work: 'run with no steps, against `up -d` and `down`',
     measured: against(empty, floor),
     target: 'no longer',
     met: empty <= floor,
+  };
+  yield {
+    work: '… its parts',
+    measured: `the plan ${time(found.plan)}; the services' start ${time(found.containers)}; the helper, the shell and git ${time(found.ready)}; the removal ${time(found.removal)}`,
+    target: '',
   };
   yield {
     work: '… Compose alone, with a third container, a copy and an exec',

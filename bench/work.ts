@@ -25,6 +25,8 @@ export const twoServices = (files: number, more = {}): string =>
 
 export interface MeasuredRun extends Measured {
   bytes: number;
+  /** From the command's start to the first line of this type. */
+  msUntil(type: string): number;
   /** The mean time from one request to the next, between two steps: the model, the command, the scan and the recording. */
   stepMs(from?: number, to?: number): number;
   /** The mean time from a line of this type to the next line. */
@@ -32,6 +34,7 @@ export interface MeasuredRun extends Measured {
 }
 
 export async function run(folder: string, steps: number): Promise<MeasuredRun> {
+  const began = Date.now();
   const measured = await measure([BELLJAR, 'run', 'task.md', '--script', `${steps}.yml`, '--json'], folder);
   const { transcript, steps: taken } = JSON.parse(measured.stdout);
   const lines = readFileSync(transcript, 'utf8').trim().split('\n');
@@ -48,6 +51,7 @@ export async function run(folder: string, steps: number): Promise<MeasuredRun> {
   return {
     ...measured,
     bytes: statSync(transcript).size,
+    msUntil: (wanted) => (events[types.indexOf(wanted)]?.ms ?? 0) - began,
     stepMs: (from = 0, to = steps) => ((requests[to]?.ms ?? 0) - (requests[from]?.ms ?? 0)) / (to - from),
     msAfter: (wanted) =>
       working.reduce((sum, { type, ms }, at) => sum + (type === wanted ? next(at) - ms : 0), 0) / steps,

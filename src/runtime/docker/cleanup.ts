@@ -32,14 +32,15 @@ function removeAll(removals: Promise<unknown>[]): Promise<unknown> {
   return promptly(allDone(removals.map((removal) => removal.catch(unlessGone))));
 }
 
-/** Removes everything that carries a run's label. */
-export async function removeRun(engine: Engine, id: string): Promise<void> {
+/** Removes everything that carries a run's label, once `killing` has settled. */
+export async function removeRun(engine: Engine, id: string, killing?: Promise<unknown>): Promise<void> {
   const { docker } = engine;
   const anonymous = new Set<string>();
   let deadline: number | undefined;
   for (;;) {
     try {
       const { containers, networks, volumes, images } = await list(engine, `${RUN_LABEL}=${id}`);
+      if (killing) await promptly(killing);
       // The engine may keep an anonymous volume when the two containers that share it go at the same moment.
       const mounts = containers.flatMap(({ Mounts }) =>
         Mounts.flatMap(({ Name }) => Name?.match(/^[0-9a-f]{64}$/) ?? []),

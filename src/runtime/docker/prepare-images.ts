@@ -106,9 +106,12 @@ export async function prepareImages(
   await buildOnce(engine, compose, needed, options);
 
   const images: Environment['images'] = {};
+  const obtained = new Map<string, Image>();
   for (const image of needed) {
-    const { service, name, found = engine.built.get(buildKey(image)) } = image;
-    images[service] = { name, ...(found ?? (await obtain(engine, image, `the service "${service}"`, options))) };
+    const { service, name, found = engine.built.get(buildKey(image)) ?? obtained.get(buildKey(image)) } = image;
+    const own = found ?? (await obtain(engine, image, `the service "${service}"`, options));
+    if (!found) obtained.set(buildKey(image), own);
+    images[service] = { name, ...own };
   }
   await prepareHelperImage(engine, chooseHelperImage(engine.platform), { ...options, platform: undefined });
   return images;
@@ -120,10 +123,12 @@ export async function prepareHelperImage(
   { name, own }: HelperImage,
   options: ImageOptions,
 ): Promise<string> {
+  const platform = options.platform ?? engine.platform;
+  const found = await findByName(engine, name, platform);
+  if (found) return found.id;
   if (own && !(await findImage(engine, name))) {
     options.say("preparing the helper's image (once)");
     await importHelperImage(engine, name);
   }
-  const platform = options.platform ?? engine.platform;
   return (await obtain(engine, { name, platform }, "the sandbox's helper", options)).id;
 }

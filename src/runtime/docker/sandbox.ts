@@ -166,7 +166,10 @@ export class DockerSandbox implements Sandbox {
 
   async [Symbol.asyncDispose](): Promise<void> {
     await this.#creating;
-    await removeRun(this.#engine, this.#spec.id);
+    // Ending them takes longest, so that goes out first: the caller may now keep this process busy, as with an audit.
+    const known = [...this.#services.map(({ container }) => container), this.#helper];
+    const killing = Promise.allSettled(known.map((container) => container?.kill()));
+    await removeRun(this.#engine, this.#spec.id, killing);
   }
 
   /** Returns its folder on the engine's host. A volume cannot be mounted file by file in any other way. */
