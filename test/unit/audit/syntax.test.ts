@@ -74,7 +74,7 @@ test('audits that run at once keep their own gaps', async () => {
 test('trees are freed: more text is parsed than the parser has memory for', () => {
   // In a process of its own, where each start of the parser can be counted by the memory that it makes.
   const program = `
-    import { readTree, withParsers } from './src/audit/parsers.ts';
+    import { readTree, withParsers } from './src/audit/code/parsers.ts';
     let starts = 0;
     WebAssembly.Memory = new Proxy(WebAssembly.Memory, { construct: (type, given) => (starts++, new type(...given)) });
     for (let n = 0; n < 60; n++) await withParsers([], () => readTree('a = [1];'.repeat(10_000), 'tsx', () => n));
