@@ -33,7 +33,7 @@ export interface Place {
 
 interface Finder {
   pattern: RegExp | ((place: Place) => RegExp | undefined | false);
-  /** The pattern is tried only on a text, and then a line of it, that matches this cheaper one. With ^ or $ it needs the flag m. */
+  /** The pattern is tried only on a text, and then a line of it, that matches this cheaper one. So ^ and $ need a \n beside them. */
   hint?: RegExp;
   /** Nothing, if the match is no span after all. */
   read(match: RegExpExecArray, place: Place): Omit<Span, 'start' | 'end'> | undefined;
@@ -91,14 +91,14 @@ const FINDERS: Finder[] = [
   { pattern: /<noise>/g, hint: /</, read: always('noise') },
   { pattern: CURL_PROGRESS, hint: /\r/, read: always('duration', '') },
   // curl -v tells how much each packet held.
-  { pattern: /(?<=^[{}] \[)\d+(?= bytes data\])/g, hint: /^[{}] /m, read: always('size') },
+  { pattern: /(?<=^[{}] \[)\d+(?= bytes data\])/g, hint: /(?:^|\n)[{}] /, read: always('size') },
   {
     pattern: ({ heading }) => heading === 'ps' && PS_FIGURE,
     read: always('machine'),
   },
   { pattern: ({ heading }) => heading === 'df' && /(?<= )\d\S* +\d\S* +\d+%/g, read: always('machine') },
   { pattern: ({ heading }) => heading === 'slowest' && /^\(?\d.*/g, read: always('duration', SLOW) },
-  { pattern: /(?<=^(?:Mem|Swap): +\S+ +)\d.*/g, hint: /^(Mem|Swap):/m, read: always('machine') },
+  { pattern: /(?<=^(?:Mem|Swap): +\S+ +)\d.*/g, hint: /(?:^|\n)(Mem|Swap):/, read: always('machine') },
   { pattern: /(?<=\b(?:Inode|Device): )\d[\w,/]*/g, hint: /Inode: /, read: always('machine') },
   {
     pattern: ({ sample }) => /\bls (?:-\w+ )*-[a-zA-Z1]*i|\bstat .*%i/.test(sample.command) && /(?<=^ *)\d{4,}\b/g,
@@ -111,9 +111,9 @@ const FINDERS: Finder[] = [
   // A fingerprint or a hardware address is one value, though some of its bytes read as numbers.
   { pattern: /\b[0-9a-f]{2}(?::[0-9a-f]{2}){5,}\b/gi, hint: /:..:..:..:/, read: () => ({}) },
   { pattern: /(?<=^(?:< )?etag: )\S+/gi, hint: /tag: /i, read: () => ({}) },
-  { pattern: TIME, hint: /\d:\d|\d{4}|[a-z] +\d\d?(?:,|$)/m, read: readTime },
+  { pattern: TIME, hint: /\d:\d|\d{4}|[a-z] +\d\d?(?:[,\n]|$)/, read: readTime },
   { pattern: DURATION, read: readDuration },
-  { pattern: PID, hint: /pid|PID|rocess|\(node:|\/proc\/|^\[|sh: /m, read: readPid },
+  { pattern: PID, hint: /pid|PID|rocess|\(node:|\/proc\/|(?:^|\n)\[|sh: /, read: readPid },
   { pattern: ownPids, read: always('sandbox', '<pid>') },
   { pattern: ({ sample }) => /\b(pgrep|pidof)\b/.test(sample.command) && /^\d+(?= \D|$)/g, read: readPid },
   { pattern: ({ sample }) => /\b(ls|wc|du|stat)\b/.test(sample.command) && /(?<!\S)\d+(?!\S)/g, read: readSize },
