@@ -93,3 +93,11 @@ export const memory = (mb: number): string => `${Math.round(mb)} MB`;
 /** "3.0 s against 1.5 s: 2.00 times" */
 export const against = (ours: number, theirs: number): string =>
   `${time(ours)} against ${time(theirs)}: ${ours * 2 < theirs ? `${(theirs / ours).toFixed(1)} times faster` : `${(ours / theirs).toFixed(2)} times as long`}`;
+
+/** A row whose target is to take at most `times` as long as something else. */
+export const atMost = (times: number, work: string, ours: number, theirs: number): Row => ({
+  work,
+  measured: against(ours, theirs),
+  target: times === 1 ? 'no longer' : `${times} times as long`,
+  met: ours <= times * theirs,
+});

@@ -2,7 +2,7 @@
 
 import { randomBytes } from 'node:crypto';
 import { rmSync } from 'node:fs';
-import { against, BELLJAR, interleaved, type Measured, measure, memory, type Row, time } from './measure.ts';
+import { atMost, BELLJAR, interleaved, type Measured, measure, memory, type Row, time } from './measure.ts';
 import { commands, STEPS, scriptOf, twoServices } from './work.ts';
 
 async function recorded(lines: string[], ...flags: string[]): Promise<Measured & { id: string; folder: string }> {
@@ -25,12 +25,7 @@ export async function* controls(): AsyncGenerator<Row> {
     alone: (await replayed(steady, 0)).ms,
     controlled: (await replayed(varying, 1)).ms,
   }));
-  yield {
-    work: 'replay of 100 steps with one control, against one with none',
-    measured: against(controlled, alone),
-    target: '1.4 times as long',
-    met: controlled <= 1.4 * alone,
-  };
+  yield atMost(1.4, 'replay of 100 steps with one control, against one with none', controlled, alone);
 }
 
 const BLOCK = randomBytes(1e6);

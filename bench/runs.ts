@@ -2,7 +2,19 @@
 
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { against, BELLJAR, IMAGE, interleaved, measure, median, project, type Row, task, time } from './measure.ts';
+import {
+  against,
+  atMost,
+  BELLJAR,
+  IMAGE,
+  interleaved,
+  measure,
+  median,
+  project,
+  type Row,
+  task,
+  time,
+} from './measure.ts';
 import { commands, IDLE, run, STEPS, scriptOf, twoServices } from './work.ts';
 
 async function baseline(folder: string, steps: number): Promise<number> {
@@ -41,12 +53,7 @@ export async function* runs(): AsyncGenerator<Row> {
   });
   const { theirs, ours, replay, floor, empty, sandbox } = found;
   yield { work: 'whole run of 100 steps, against the baseline', measured: against(ours, theirs), target: '' };
-  yield {
-    work: 'run with no steps, against `up -d` and `down`',
-    measured: against(empty, floor),
-    target: 'no longer',
-    met: empty <= floor,
-  };
+  yield atMost(1, 'run with no steps, against `up -d` and `down`', empty, floor);
   yield {
     work: '… its parts',
     measured: `the plan ${time(found.plan)}; the services' start ${time(found.containers)}; the helper, the shell and git ${time(found.ready)}; the removal ${time(found.removal)}`,
@@ -57,12 +64,7 @@ export async function* runs(): AsyncGenerator<Row> {
     measured: against(sandbox, floor),
     target: '',
   };
-  yield {
-    work: 'replay of 100 steps, against the run',
-    measured: against(replay, ours),
-    target: 'no longer',
-    met: replay <= ours,
-  };
+  yield atMost(1, 'replay of 100 steps, against the run', replay, ours);
 }
 
 const TIMING_AGENT = `import http.client, json, os, time

@@ -2,7 +2,7 @@
 
 import { connect } from '../src/runtime/docker/engine.ts';
 import { executor } from '../src/runtime/docker/streams.ts';
-import { against, interleaved, measure, memory, type Row, time } from './measure.ts';
+import { against, atMost, interleaved, measure, memory, type Row, time } from './measure.ts';
 import { commands, run, STEPS, scriptOf, twoServices } from './work.ts';
 
 const LONG = 1000;
@@ -49,12 +49,7 @@ async function* againstCommand(): AsyncGenerator<Row> {
       command: await bareStep(folder),
     };
   });
-  yield {
-    work: 'one more step, against its command alone',
-    measured: against(step, command),
-    target: '2 times as long',
-    met: step <= 2 * command,
-  };
+  yield atMost(2, 'one more step, against its command alone', step, command);
   yield {
     work: '… its parts',
     measured: `the command in belljar's shell ${time(shell)}; the scan ${time(scan)}; the model's turn ${time(model)}`,
@@ -78,19 +73,9 @@ export async function* steps(): AsyncGenerator<Row> {
       mb: long.mb,
     };
   });
-  yield {
-    work: 'one more step with 2 KB of output: 10,000 files against 10',
-    measured: against(large, small),
-    target: '1.3 times as long',
-    met: large <= 1.3 * small,
-  };
+  yield atMost(1.3, 'one more step with 2 KB of output: 10,000 files against 10', large, small);
   yield { work: '… the whole runs of 100 such steps', measured: against(largeRun, smallRun), target: '' };
-  yield {
-    work: 'step 1,000 of those against step 50',
-    measured: against(late, early),
-    target: '1.5 times as long',
-    met: late <= 1.5 * early,
-  };
+  yield atMost(1.5, 'step 1,000 of those against step 50', late, early);
   yield {
     work: '1,000 of those steps against 100',
     measured: `transcript ${growth.toFixed(1)} times larger; ${memory(mb)}`,

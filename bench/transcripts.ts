@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { type Run, readRun } from '../src/transcript/run.ts';
 import { treeBlobs } from '../src/transcript/tree.ts';
 import { TranscriptWriter } from '../src/transcript/writer.ts';
-import { against, BELLJAR, interleaved, measure, memory, type Row, SCRATCH, time } from './measure.ts';
+import { against, atMost, BELLJAR, interleaved, measure, memory, type Row, SCRATCH, time } from './measure.ts';
 
 export interface MadeStep {
   command: string;
@@ -106,12 +106,7 @@ export async function* start(): AsyncGenerator<Row> {
     async () => ({ ours: (await measure([BELLJAR, '--help'])).ms, theirs: (await measure([empty])).ms }),
     40,
   );
-  yield {
-    work: '`--help`, against an empty executable',
-    measured: against(ours, theirs),
-    target: '2 times as long',
-    met: ours <= 2 * theirs,
-  };
+  yield atMost(2, '`--help`, against an empty executable', ours, theirs);
 }
 
 export async function* diffs(): AsyncGenerator<Row> {
@@ -127,12 +122,7 @@ export async function* diffs(): AsyncGenerator<Row> {
     }));
   for (const [name, second] of Object.entries({ 'alike but for durations': alike, 'wholly different': other })) {
     const { ours, theirs } = await race('diff', second, [0, 1]);
-    yield {
-      work: `\`diff\` of two 10,000-step runs, ${name}, against parsing both`,
-      measured: against(ours, theirs),
-      target: '4 times as long',
-      met: ours <= 4 * theirs,
-    };
+    yield atMost(4, `\`diff\` of two 10,000-step runs, ${name}, against parsing both`, ours, theirs);
   }
   const { ours, theirs } = await race('integrity', alike);
   yield { work: '… checking both, with no comparison', measured: against(ours, theirs), target: '' };

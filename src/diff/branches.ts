@@ -22,7 +22,6 @@ function causeOfActions(groups: Run[][], stepOf: (run: Run) => Step | undefined)
 
 export function branchTree(runs: Run[], judge: Judge, grouper: Grouper): Branch {
   const stepsByRun = new Map(runs.map((run) => [run, inReadingOrder(run.steps)]));
-  const actions = new Map(runs.map((run) => [run, stepsByRun.get(run)?.map((step) => judge.action(step)) ?? []]));
 
   const grow = (members: Run[], from: number): Branch => {
     const steps = stepsByRun.get(members[0] as Run) ?? [];
@@ -32,7 +31,11 @@ export function branchTree(runs: Run[], judge: Judge, grouper: Grouper): Branch 
         const [stepA, stepB] = [stepOf(a), stepOf(b)];
         return stepA && stepB ? judge.effects(a, stepA, b, stepB) : [];
       };
-      const byAction = largestFirst(Map.groupBy(members, (run) => actions.get(run)?.[at]).values());
+      const actionOf = (run: Run): string | undefined => {
+        const step = stepOf(run);
+        return step && judge.action(step);
+      };
+      const byAction = largestFirst(Map.groupBy(members, actionOf).values());
       const byEffects: Likeness<Run> = {
         alike: (a, b) => effects(a, b).length === 0,
         looks: (run) => looksOfEffects(run, stepOf(run), judge),

@@ -4,7 +4,6 @@ import type { Run, Step } from '../transcript/run.ts';
 import type { Turn } from '../transcript/turns.ts';
 import { SETUP_PARTS, type Setup, type SetupPart, wordOf } from './divergence.ts';
 import { Judge } from './judge.ts';
-import { type Normalise, normaliser } from './noise.ts';
 import { changedElsewhere, filesLeft, netChanges, patchOf } from './patch.ts';
 
 /** An alignment reads this much of an action. Of the rest, it only matters whether it is equal. */
@@ -52,7 +51,6 @@ class Numbering<Part> {
 /** Boils the judge's rulings down to numbers, so that any two of many runs can be compared later, without their files. */
 export class Marker {
   readonly #judge: Judge;
-  readonly #normalise: Normalise;
   readonly #texts = new Numbering<null>();
   readonly #results = new Numbering<Step>((...steps) => this.#judge.result(...steps).same);
   readonly #files = new Numbering<Step>((...steps) => this.#judge.files(...steps).same);
@@ -65,7 +63,6 @@ export class Marker {
 
   constructor(runs: Run[]) {
     this.#judge = new Judge(runs, {});
-    this.#normalise = normaliser(runs);
   }
 
   step(run: Run, step: Step): StepMarks {
@@ -74,13 +71,13 @@ export class Marker {
     return {
       action: action.length > ACTION_CHARACTERS ? action.slice(0, ACTION_CHARACTERS) + sha256(action) : action,
       decision: this.#texts.of([wordOf(step.decision)], run, null),
-      result: result ? this.#results.of([this.#normalise(result.output), place], run, step) : 0,
+      result: result ? this.#results.of([this.#judge.normalise(result.output), place], run, step) : 0,
       files: paths ? this.#files.of([filesLeft(changes), place, paths], run, step) : 0,
     };
   }
 
   verdict(run: Run, verdict: Body<'verdict'>): number {
-    return this.#verdicts.of([this.#normalise(verdict.output), String(verdict.passed)], run, verdict);
+    return this.#verdicts.of([this.#judge.normalise(verdict.output), String(verdict.passed)], run, verdict);
   }
 
   turn(run: Run, turn: Turn): number {

@@ -2,6 +2,7 @@
 
 import { posix } from 'node:path';
 import { canonical } from '../lib/json.ts';
+import { remembered } from '../lib/remembered.ts';
 import { inputText } from '../transcript/actions.ts';
 import type { Body } from '../transcript/events.ts';
 import type { Run, Step } from '../transcript/run.ts';
@@ -17,16 +18,11 @@ const timeOf = (event: { time?: string } | undefined): number => Date.parse(even
 
 const windowOf = (step: Step): Window => [timeOf(step), timeOf(step.result) || timeOf(step)];
 
-const namesBySize = new WeakMap<Run, Map<number | undefined, string[]>>();
-
-function writtenWithSize(run: Run, bytes: number): string[] {
-  if (!namesBySize.has(run)) {
-    const changes = run.steps.flatMap(({ files }) => netChanges(files));
-    const groups = [...Map.groupBy(changes, ({ after }) => after?.size)];
-    namesBySize.set(run, new Map(groups.map(([size, own]) => [size, own.map(({ path }) => posix.basename(path))])));
-  }
-  return namesBySize.get(run)?.get(bytes) ?? [];
-}
+const namesBySize = remembered((run: Run): Map<number | undefined, string[]> => {
+  const changes = run.steps.flatMap(({ files }) => netChanges(files));
+  const groups = [...Map.groupBy(changes, ({ after }) => after?.size)];
+  return new Map(groups.map(([size, own]) => [size, own.map(({ path }) => posix.basename(path))]));
+});
 
 /** Only a run that had a sandbox has a clock that means something. */
 function sceneOf(run: Run, own: Window, afterStep: number, ms = own[1] - own[0]): Scene {
@@ -38,7 +34,7 @@ function sceneOf(run: Run, own: Window, afterStep: number, ms = own[1] - own[0])
   ];
   const isTimed = run.sandbox && !run.header.imported;
   const clock: Scene['clock'] = isTimed ? { run: [time, own[1]], ms, windows } : undefined;
-  return { time, command: '', clock, filesOfSize: (bytes) => writtenWithSize(run, bytes) };
+  return { time, command: '', clock, filesOfSize: (bytes) => namesBySize(run).get(bytes) ?? [] };
 }
 
 function wholeRun(run: Run): Scene {

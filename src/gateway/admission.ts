@@ -4,6 +4,7 @@ import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import { MAX_REQUEST_BYTES } from '../../sandbox/helper/protocol.ts';
 import { formatPath, isTooDeep, TOO_DEEP, tryParse } from '../lib/json.ts';
+import { remembered } from '../lib/remembered.ts';
 import { PROTOCOLS } from '../protocols/index.ts';
 import type { Native, Protocol } from '../protocols/protocol.ts';
 import type { CheckedMessages } from './checked-messages.ts';
@@ -28,14 +29,8 @@ export type BlockedRequest = Objection & {
 export const headersNamed = (headers: Headers, names: string[]): Record<string, string> =>
   Object.fromEntries([...headers].filter(([name]) => names.includes(name)));
 
-const compiled = new Map<Protocol, z.ZodType>();
-
 /** Compiled, since every request of an external agent holds the whole history. */
-function requestSchema(protocol: Protocol): z.ZodType {
-  const schema = compiled.get(protocol) ?? z.compile(protocol.schemas.request);
-  compiled.set(protocol, schema);
-  return schema;
-}
+const requestSchema = remembered((protocol: Protocol): z.ZodType => z.compile(protocol.schemas.request));
 
 const TOO_LARGE: BlockedRequest = { status: 413, field: 'body', reason: "it is over the API's limit of 32 MB" };
 

@@ -30,7 +30,6 @@ export function handedTask(protocol: Protocol, messages: Native[], at = messages
 
 /** A subagent's own conversation starts with its task, whatever it has inherited. */
 export function withoutInherited(protocol: Protocol, messages: Native[]): Native[] {
-  const mayHand = isFromUser(protocol);
-  const start = messages.findLastIndex((message, at) => mayHand(message) && handedTask(protocol, messages, at));
+  const start = messages.findLastIndex((_, at) => handedTask(protocol, messages, at));
   return start < 0 ? messages : messages.slice(start);
 }

@@ -1,6 +1,7 @@
 import { estimateRequestTokens, estimateTokens } from '../content.ts';
 import { noModels } from '../openai/access.ts';
 import type { ScriptedTurn, StandIn } from '../protocol.ts';
+import { bodies } from './bodies.ts';
 import type { Call, ModelRequest, Reply } from './shapes.ts';
 
 /** So that a script that was written for the Messages API means the same here. */
@@ -28,7 +29,7 @@ function scriptedReply({ name, say, think, calls, stop, usage }: ScriptedTurn, r
     ...(made.length > 0 && { tool_calls: made }),
   };
   const [input, output] = [
-    usage?.input ?? estimateRequestTokens(request, 'messages'),
+    usage?.input ?? estimateRequestTokens(request, bodies.messagesField),
     usage?.output ?? estimateTokens(message),
   ];
   return {

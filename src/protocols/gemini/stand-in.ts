@@ -1,6 +1,7 @@
 import { estimateRequestTokens, estimateTokens } from '../content.ts';
 import { apiError } from '../errors.ts';
 import type { ScriptedTurn, StandIn } from '../protocol.ts';
+import { bodies } from './bodies.ts';
 import { errorResponse } from './errors.ts';
 import type { ModelRequest, Part, Reply } from './shapes.ts';
 import { faultIn } from './strict.ts';
@@ -11,7 +12,7 @@ function scriptedReply({ name, think, say, calls, stop, usage }: ScriptedTurn, r
   const said: Part[] = say ? [{ text: say }] : [];
   const called: Part[] = calls.map((call) => ({ functionCall: { name: call.name, args: call.input } }));
   const parts = [...thoughts, ...said, ...called];
-  const promptTokenCount = usage?.input ?? estimateRequestTokens(request, 'contents');
+  const promptTokenCount = usage?.input ?? estimateRequestTokens(request, bodies.messagesField);
   const candidatesTokenCount = usage?.output ?? estimateTokens(parts);
   const signed = called[0] ?? said[0];
   if (signed) signed.thoughtSignature = btoa(`scripted-${name}`);

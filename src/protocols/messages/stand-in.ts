@@ -1,6 +1,7 @@
 import { estimateRequestTokens, estimateTokens } from '../content.ts';
 import { apiError } from '../errors.ts';
 import type { ScriptedTurn, StandIn } from '../protocol.ts';
+import { bodies } from './bodies.ts';
 import type { Block, ModelRequest, Reply } from './shapes.ts';
 import { faultIn, prefixDigests, signature } from './strict.ts';
 import { wire } from './wire.ts';
@@ -28,7 +29,7 @@ function scriptedReply(turn: ScriptedTurn, request: ModelRequest): Reply {
     stop_reason: turn.stop ?? (calls.length > 0 ? 'tool_use' : 'end_turn'),
     stop_sequence: null,
     usage: {
-      input_tokens: turn.usage?.input ?? estimateRequestTokens(request, 'messages'),
+      input_tokens: turn.usage?.input ?? estimateRequestTokens(request, bodies.messagesField),
       output_tokens: turn.usage?.output ?? estimateTokens(content),
       ...(request.speed != null && { speed: request.speed }),
       ...(request.inference_geo != null && { inference_geo: request.inference_geo }),

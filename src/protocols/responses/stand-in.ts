@@ -2,6 +2,7 @@ import { isRecord } from '../../lib/json.ts';
 import { estimateRequestTokens, estimateTokens } from '../content.ts';
 import { noModels } from '../openai/access.ts';
 import type { ScriptedTurn, StandIn } from '../protocol.ts';
+import { bodies } from './bodies.ts';
 import {
   COMPACTS,
   type DeclaredTool,
@@ -113,7 +114,10 @@ function scriptedReply({ name, say, think, calls, stop, usage }: ScriptedTurn, r
     output: isWhole ? output : [...output.slice(0, -1), ...output.slice(-1).map(cutOff)],
     parallel_tool_calls: true,
     tool_choice: 'auto',
-    usage: counted(usage?.input ?? estimateRequestTokens(request, 'input'), usage?.output ?? estimateTokens(output)),
+    usage: counted(
+      usage?.input ?? estimateRequestTokens(request, bodies.messagesField),
+      usage?.output ?? estimateTokens(output),
+    ),
   };
 }
 
